@@ -13,8 +13,8 @@ import numpy as np
 from numpy.random import Generator
 
 from trimwidget import TrimmedGaussianMixture, TrimmedSkewNormalMixture, bootstrap_test
+from trimwidget._utils.parallel import map_tasks, spawn_seeds
 from trimwidget.model_selection import bootstrap
-from trimwidget.parallel import map_tasks, spawn_seeds
 
 from .common import print_table
 

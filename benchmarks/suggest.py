@@ -16,7 +16,7 @@ from scipy.stats import chi2
 from sklearn.metrics import adjusted_rand_score
 
 from trimwidget import suggest
-from trimwidget.parallel import map_tasks
+from trimwidget._utils.parallel import map_tasks
 
 from .common import print_table
 

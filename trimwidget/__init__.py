@@ -12,7 +12,7 @@ _MODULE_BY_NAME = {
     "TrimmedGaussianMixture": "estimators",
     "TrimmedKMeans": "estimators",
     "TrimmedSkewNormalMixture": "estimators",
-    "skew_study": "studies",
+    "skew_study": "datasets.studies",
     "Explorer": "explorer",
     "explore": "explorer",
     "load": "explorer.loading",

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from ._native.simd import WIDTH
 from ._native.tiles import take_rows, tile_rows
 from ._native.workspace import Rows, allocate_aligned
-from ._typing import Array
-from .robust import compute_median_and_mad
+from ._utils.typing import Array
+from .preprocessing.spreads import compute_median_and_mad
 
 # The size of the sample that is used for standardization, and to look for duplicates and
 # collinearity.

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._native.workspace import Rows, Workspace
-from ._typing import Array
+from ._utils.threads import get_thread_count, parallel_map
+from ._utils.typing import Array
 from .data import Data, Standardizer
 from .models import Family, Region
 from .models.family import Parameters
 from .models.missing.calibration import Calibration, DensityCalibration, DistanceCalibration
 from .models.scoring import get_tiled_posteriors, get_unit_offsets, run_e_step, score_clusters
-from .threads import get_thread_count, parallel_map
 
 # Rows are scored in chunks, so that the working memory stays in cache.
 _CHUNK_TILES = 2048

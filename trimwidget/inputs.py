@@ -12,16 +12,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ._typing import Array
+from ._utils.parallel import is_parallel
+from ._utils.typing import Array
+from ._utils.validation import MAX_CLUSTERS, check_integer
 from .data import Data
 from .estimators import TClust
 from .estimators.base import TrimmedClustering
 from .fit import NO_CLUSTER, Fit
 from .models import Family
 from .models.gaussian.family import Gaussian
-from .parallel import is_parallel
 from .tables import as_frame
-from .validation import MAX_CLUSTERS, check_integer
 
 # Receives the completed fraction and the partial result (None if unchanged). May raise to cancel.
 type ProgressCallback = Callable[[float, Any], None] | None

@@ -27,7 +27,7 @@ from numba.extending import (
     type_callable,
 )
 
-from .._typing import Array
+from .._utils.typing import Array
 
 type Doubles = Array
 type Int32s = Array

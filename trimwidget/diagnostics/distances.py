@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 
 _MAX_BATCH_ELEMENTS = 2**20  # in the conditional covariances of one batch of rows
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._utils.parallel import get_task_n_jobs, map_tasks, spawn_seeds
+from .._utils.validation import check_integer
 from ..data import Data
 from ..inputs import (
     FitCallback,
@@ -16,8 +18,6 @@ from ..inputs import (
     make_fit_callback,
     make_search_estimator,
 )
-from ..parallel import get_task_n_jobs, map_tasks, spawn_seeds
-from ..validation import check_integer
 from .partitions import find_changed_rows
 from .solution import Solution
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..fit import NO_CLUSTER
 from ..inputs import get_fit, select_row_index
 

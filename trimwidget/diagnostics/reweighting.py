@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtr, chdtrc, chdtri
 
-from .._typing import Array
+from .._utils.typing import Array
+from .._utils.validation import check_fraction
 from ..data import Data
 from ..fit import NO_CLUSTER, TRIMMED
 from ..inputs import (
@@ -19,7 +20,6 @@ from ..inputs import (
     to_original_units,
 )
 from ..models.covariance.structure import CovarianceStructure
-from ..validation import check_fraction
 from .distances import compute_squared_distances, impute_residuals
 from .structure import impose_structure
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
+from .._utils.typing import Array
+from .._utils.validation import check_fraction, check_integer
 from ..data import Data
 from ..fit import NO_CLUSTER, TRIMMED
 from ..inputs import check_training_rows, get_row_index, to_original_units
-from ..validation import check_fraction, check_integer
 from .distances import compute_squared_distances
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
-from ..information_criteria import compute_bic, compute_trimming_correction
 from ..inputs import clone_with, get_covariance_code
 from ..models.gaussian.family import Gaussian
+from ..models.likelihood import compute_bic, compute_trimming_correction
 
 _RELATIVE_TOLERANCE = 1e-9  # of the objective
 

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.parallel import get_task_n_jobs, map_tasks, spawn_seeds
+from .._utils.typing import Array
+from .._utils.validation import check_integer
 from ..data import Data
 from ..fit import NO_CLUSTER
 from ..inputs import (
@@ -18,8 +20,6 @@ from ..inputs import (
     make_fit_callback,
     make_search_estimator,
 )
-from ..parallel import get_task_n_jobs, map_tasks, spawn_seeds
-from ..validation import check_integer
 from .partitions import compute_contingency_matrix
 
 RECOVERED_JACCARD, DISSOLVED_JACCARD = 0.75, 0.5  # Hennig's (2007) thresholds

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._native.workspace import allocate_workspace
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..models.covariance.structure import CovarianceStructure
 from ..models.gaussian.family import Gaussian

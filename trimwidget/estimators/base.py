@@ -14,19 +14,25 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._typing import Array
+from .._utils.threads import get_thread_count
+from .._utils.typing import Array
+from .._utils.validation import (
+    MAX_CLUSTERS,
+    check_fraction,
+    check_integer,
+    check_option,
+    make_generator,
+)
 from ..data import Data, Preprocessor, fill_masked_cells
 from ..fit import Fit
-from ..information_criteria import compute_aic, compute_bic, compute_trimming_correction
 from ..models import Family
+from ..models.likelihood import compute_aic, compute_bic, compute_trimming_correction
 from ..models.missing.calibration import Calibration
 from ..models.options import Option
+from ..reporting.summary import FitSummary, summarize_fit
 from ..search import EFFORTS, Problem, Search
 from ..search.problem import Start
 from ..search.reference import make_reference_fit
-from ..summary import FitSummary, summarize_fit
-from ..threads import get_thread_count
-from ..validation import MAX_CLUSTERS, check_fraction, check_integer, check_option, make_generator
 
 _MAX_RECALIBRATIONS = 5
 

@@ -2,11 +2,11 @@
 
 from typing import Any, ClassVar
 
+from .._utils.validation import check_fraction, check_option, check_ratio
 from ..fit import Fit
 from ..models.covariance.structure import CODE_BY_NAME, COVARIANCE_TYPES, CovarianceStructure
 from ..models.gaussian.family import Gaussian
 from ..models.gaussian.options import OPTIONS
-from ..validation import check_fraction, check_option, check_ratio
 from .base import DensityClustering
 
 

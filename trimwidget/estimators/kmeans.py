@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._typing import Array
+from .._utils.typing import Array
+from .._utils.validation import check_positive
 from ..fit import Fit
 from ..models.kmeans.family import KMeans
 from ..models.kmeans.options import OPTIONS
 from ..models.kmeans.penalties import make_penalty
-from ..validation import check_positive
 from .base import TrimmedClustering
 
 

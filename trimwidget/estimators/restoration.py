@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._native.em import EMResult
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
 from ..models.family import Parameters

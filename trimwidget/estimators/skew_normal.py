@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.validation import check_integer, check_option, check_ratio
 from ..data import Data
 from ..fit import Fit
 from ..models.skew_normal.family import SkewNormal
@@ -14,7 +15,6 @@ from ..models.skew_normal.initialization import compute_covariances
 from ..models.skew_normal.options import MAX_SKEW_DIRECTIONS, OPTIONS
 from ..search import config
 from ..search.problem import Start
-from ..validation import check_integer, check_option, check_ratio
 from .base import DensityClustering, ProgressCallback
 from .gaussian import TrimmedGaussianMixture
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import ipywidgets as w
 import pandas as pd
 
-from ..summary import FitSummary
+from ..reporting.summary import FitSummary
 from ..tables import Scaling
 from ..tables.preparation import DEFAULT_MISSING, MissingCodes
 from ..tables.results import predicted

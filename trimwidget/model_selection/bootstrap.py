@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._utils.parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
+from .._utils.validation import check_integer
 from ..data import Data
 from ..estimators import TrimmedGaussianMixture
 from ..inputs import (
@@ -20,9 +22,7 @@ from ..inputs import (
     clone_with,
     make_search_estimator,
 )
-from ..parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
 from ..univariate.column import check_integer_weights
-from ..validation import check_integer
 from .likelihood_ratio import LikelihoodRatio
 from .null_model import NullModel
 

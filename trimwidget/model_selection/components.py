@@ -8,16 +8,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from .._utils.parallel import spawn_seeds
+from .._utils.validation import check_ratio
 from ..data import Data
 from ..diagnostics import Solution
 from ..estimators import TrimmedGaussianMixture
 from ..fit import Fit
-from ..information_criteria import compute_aic, compute_bic
 from ..inputs import ProgressCallback, check_cluster_counts
-from ..parallel import spawn_seeds
+from ..models.likelihood import compute_aic, compute_bic
 from ..univariate.allocation import find_allocation_intervals
 from ..univariate.column import check_one_column
-from ..validation import check_ratio
 
 FREE_VARIANCE_C = 128.0  # sufficient for the unrestricted fits of Basford and McLachlan (1992)
 

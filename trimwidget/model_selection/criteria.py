@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.typing import Array
+from .._utils.validation import check_integer, check_option, check_ratio
 from ..diagnostics import Solution
 from ..diagnostics.partitions import (
     compute_adjusted_rand_index,
@@ -26,7 +27,6 @@ from ..inputs import (
 )
 from ..models.covariance.structure import CODE_BY_NAME, CODES, COVARIANCE_TYPES
 from ..models.gaussian.family import Gaussian
-from ..validation import check_integer, check_option, check_ratio
 from .grid import GridIndex
 from .subsampled_grid import make_grid_solver
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._utils.validation import check_fraction
 from ..diagnostics import Solution
 from ..diagnostics.partitions import compute_adjusted_rand_index, compute_contingency_matrix
 from ..fit import TRIMMED
@@ -20,7 +21,6 @@ from ..inputs import (
     make_search_estimator,
     select_row_index,
 )
-from ..validation import check_fraction
 from .grid import GridIndex, GridSolver
 
 CURVE_ALPHAS = tuple(step / 40 for step in range(9))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
+from .._utils.parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
+from .._utils.typing import Array
 from ..data import Data
 from ..diagnostics import Solution
 from ..inputs import (
@@ -20,7 +21,6 @@ from ..inputs import (
     is_same_family,
     make_fit_callback,
 )
-from ..parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
 
 type GridIndex = tuple[int, ...]
 

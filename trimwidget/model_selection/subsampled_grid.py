@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from .._native.em import EMResult
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..diagnostics import Solution
 from ..diagnostics.partitions import find_changed_rows
-from ..information_criteria import compute_bic
 from ..inputs import ProgressCallback, clone_with, make_fit_callback
+from ..models.likelihood import compute_bic
 from ..models.scoring import get_unit_offsets
 from ..search import Problem
 from .grid import GridIndex, GridSolver, get_neighbours

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .family import Family, Parameters
 from .regions import Region, trace_ellipses
 from .skew_normal.region import compute_skew_normal_contours

@@ -11,7 +11,7 @@ import numpy as np
 from .._native.abi import Struct
 from .._native.em import Steps
 from .._native.workspace import Workspace, WorkspaceSizes
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data, Standardizer, TiledData
 from .layout import ParameterLayout
 from .regions import Region

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 
 
 class ParameterLayout:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from contourpy import contour_generator
 
-from .._typing import Array
+from .._utils.typing import Array
 
 _VERTEX_COUNT = 180
 _ANGLES = np.linspace(0, 2 * np.pi, _VERTEX_COUNT + 1)

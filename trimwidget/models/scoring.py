@@ -9,7 +9,7 @@ import numpy as np
 
 from .._native.posterior import compute_posteriors
 from .._native.workspace import Rows, Workspace, allocate_workspace
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Standardizer
 from .family import Family
 

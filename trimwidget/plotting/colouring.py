@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from .fitted_rows import FittedRows
 from .framing import Box
 from .palette import TRIMMED_COLOUR

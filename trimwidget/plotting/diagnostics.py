@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..validation import check_option
+from .._utils.validation import check_option
 from .palette import PALETTE, TRIMMED_COLOUR, get_cluster_colour
 from .style import MAX_VECTOR_ROWS, TEXT_COLOUR, draw_legend, get_axes, get_text_style
 

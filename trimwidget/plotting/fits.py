@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..validation import check_option
+from .._utils.validation import check_option
 from .colouring import colour_by_cluster
 from .fitted_rows import OUTLINES, FittedRows, ModelRows
 from .histogram import Histogram

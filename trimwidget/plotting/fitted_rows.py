@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
 from ..inputs import check_training_rows

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..models import Region
 
 _OUTLIER_GAP_RATIO = 8.0  # a row this many times farther out than all others is off screen

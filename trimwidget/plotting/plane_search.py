@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..inputs import sample_rows
 from .fitted_rows import FittedRows
 from .planes import KeptSample, Plane, compute_fitted_plane, make_column_plane

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import erf
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..inputs import sample_rows
 from ..tables import Scaling

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..fit import TRIMMED
 from .colouring import (
     MAP_TITLE,

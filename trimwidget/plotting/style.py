@@ -4,7 +4,7 @@ import textwrap
 from functools import cache, partial
 from typing import Any
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..tables import Scaling
 from .ticks import compute_log_ticks, format_tick
 

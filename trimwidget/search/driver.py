@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import TiledData
 from ..fit import Fit
 from ..models.proposal_kinds import SUBSET_START

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .._native.em import EMResult
-from .._typing import Array
+from .._utils.typing import Array
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Standardizer, TiledData
 from ..models.kmeans.family import KMeans
 from ..models.kmeans.penalties import SquaredPenalty

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..models.proposal_kinds import COPY, RELOCATE_TO_WORST
 from . import config
 from .runner import Noise

@@ -10,7 +10,7 @@ from .._native.em import EMResult
 from .._native.labelling import assign_labels
 from .._native.tiles import MAX_MAGNITUDE
 from .._native.workspace import Workspace
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data, TiledData
 from ..fit import NO_CLUSTER, Fit, get_cell_mask
 from ..models import Family

@@ -14,9 +14,9 @@ from .._native.abi import Struct
 from .._native.simd import WIDTH
 from .._native.trimming import bound_threshold, partition_by_bounds, weighted_quickselect
 from .._native.workspace import Workspace
-from .._typing import Array
+from .._utils.threads import parallel_map
+from .._utils.typing import Array
 from ..models import Family
-from ..threads import parallel_map
 from . import config
 
 # A pilot sample of evenly spaced rows gives a confidence interval for the trimming threshold.

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._native.em import EMOptions, EMResult, run_em, run_em_batch
 from .._native.workspace import Workspace, allocate_workspace
-from .._typing import Array
+from .._utils.threads import parallel_map
+from .._utils.typing import Array
 from ..data import Standardizer, TiledData
 from ..models import Family
-from ..threads import parallel_map
 from . import config
 from .annealing import SUMMARY_WIDTH, Annealer, anneal_batch
 from .row_parallel import RowParallelKernels

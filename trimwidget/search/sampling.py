@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import TiledData
 from . import config
 

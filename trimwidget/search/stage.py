@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from .._native.em import EMResult
 from .._native.simd import WIDTH
 from .._native.workspace import Workspace
-from .._typing import Array
+from .._utils.typing import Array
 from ..models.layout import ParameterLayout
 from ..models.proposal_kinds import RELOCATE, SPLIT
 from ..models.scoring import compute_tiled_posteriors

@@ -9,9 +9,9 @@ import numpy as np
 from .._native.abi import Struct
 from .._native.simd import WIDTH
 from .._native.workspace import Workspace, WorkspaceSizes
-from .._typing import Array
+from .._utils.threads import parallel_map
+from .._utils.typing import Array
 from ..models import Family
-from ..threads import parallel_map
 from . import config
 from .row_parallel import RowParallelKernels
 

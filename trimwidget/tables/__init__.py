@@ -1,12 +1,12 @@
 """Files and data frames in, labelled tables out; the choice of columns and their scaling."""
 
-from .columns import column_names
+from ..preprocessing.columns import column_names
+from ..preprocessing.scaling import SCALES, Scaling
 from .frames import as_frame
 from .preparation import Prepared, prepare
 from .provenance import get_skipped_lines
 from .reading import read_table
 from .results import labelled
-from .scaling import SCALES, Scaling
 
 __all__ = [
     "SCALES",

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._typing import Array
+from .._utils.typing import Array
 from .grid import Grid, format_excerpt, get_bytes, get_first_bytes, match_cells, select_rows, trim
 from .layout import Layout
 from .numerals import (

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 from scipy.io import arff
 
-from .._typing import Array
+from .._utils.typing import Array
 from . import limits
 from .dialect import SPACE, detect_dialect, split_line
 from .grid import Grid, get_bytes, get_offsets, is_filled, match_cells

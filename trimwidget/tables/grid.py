@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._typing import Array
+from .._utils.typing import Array
 
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\ufeff"
 

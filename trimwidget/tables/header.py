@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from .._typing import Array
+from .._utils.typing import Array
 from .dialect import SPACE
 from .grid import Grid, match_cells
 from .profile import TableProfile

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from .._typing import Array
-from .columns import make_unique_names
+from .._utils.typing import Array
+from ..preprocessing.columns import make_unique_names
 from .grid import Grid, is_filled, match_cells
 from .header import read_header
 from .non_records import BLANK, find_non_records

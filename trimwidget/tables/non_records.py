@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._typing import Array
+from .._utils.typing import Array
 from .dialect import SPACE
 from .grid import format_excerpt, get_first_bytes, match_cells
 from .profile import TableProfile

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._typing import Array
+from .._utils.typing import Array
 from .grid import get_bytes, get_offsets, match_cells, trim
 
 # Bit flags of a cell. A missing cell has none.

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
-from .columns import can_cluster, column_names, format_names, locate_columns
+from ..preprocessing.columns import can_cluster, column_names, format_names, locate_columns
+from ..preprocessing.scaling import Positions, Scaling, choose_scaling
 from .frames import as_frame
 from .preprocessor import (
     ScaledArray,
@@ -31,7 +32,6 @@ from .roles import (
     find_exclusion_reasons,
     find_missing_codes,
 )
-from .scaling import Positions, Scaling, choose_scaling
 
 NOT_CHOSEN = "not chosen"
 DEFAULT_MISSING = "keep"

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
-from .columns import column_names, format_names, locate_columns, to_numbers
+from ..preprocessing.columns import column_names, format_names, locate_columns, to_numbers
+from ..preprocessing.scaling import Scaling
 from .frames import as_frame
-from .scaling import Scaling
 
 
 class ScaledArray(np.ndarray):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from .._typing import Array
+from .._utils.typing import Array
 from .grid import Grid, is_filled
 from .numerals import NUMBER, WORD, parse_numerals
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .columns import column_names
+from ..preprocessing.columns import column_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..preprocessing.columns import format_names
 from . import limits
 from .column_types import ColumnConverter
-from .columns import format_names
 from .delimited import read_delimited
 from .grid import Grid, format_excerpt
 from .layout import Layout, find_table

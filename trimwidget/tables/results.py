@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
-from .columns import column_names, make_unique_names
+from .._utils.typing import Array
+from ..preprocessing.columns import column_names, make_unique_names
 from .preparation import Prepared
 from .preprocessor import find_usable_rows
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
-from .columns import column_names, get_kind, to_numbers
+from .._utils.typing import Array
+from ..preprocessing.columns import column_names, get_kind, to_numbers
 
 CODES = "a few whole numbers, like category codes"
 CLASS_LABELS = "class labels"

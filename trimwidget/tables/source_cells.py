@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.util import hash_pandas_object
 
-from .._typing import Array
+from .._utils.typing import Array
 from .dialect import NO_DELIMITER
 from .provenance import Source
 from .reading import parse_content

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from .._typing import Array
-from .columns import to_numbers
+from .._utils.typing import Array
+from ..preprocessing.columns import to_numbers
 from .grid import get_bytes, match_cells
 
 type Aggregate = Callable[[Array], float]

@@ -20,7 +20,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from .._typing import Array
+from .._utils.typing import Array
 from . import limits
 from .grid import Grid
 

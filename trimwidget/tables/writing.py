@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 import xlsxwriter
 from python_calamine import CellError
 
-from .._typing import Array
+from .._utils.typing import Array
+from ..preprocessing.columns import column_names, make_unique_names
 from . import limits
-from .columns import column_names, make_unique_names
 from .grid import match_cells
 from .numerals import CURRENCY, GROUP_SEPARATORS, OTHER_MARK, WORD, parse_numerals
 from .provenance import Source

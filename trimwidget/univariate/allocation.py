@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..inputs import get_fit, to_fitted_units, to_original_units
 from .column import check_one_column, count_distinct_values
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.typing import Array
 from ..data import Data
 from ..inputs import as_data, to_original_units
 

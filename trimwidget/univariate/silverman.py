@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._typing import Array
+from .._utils.parallel import map_tasks, spawn_seeds
+from .._utils.typing import Array
+from .._utils.validation import check_integer
 from ..inputs import MAX_REPLICATES, ProgressCallback
-from ..parallel import map_tasks, spawn_seeds
-from ..validation import check_integer
 from .column import check_integer_weights, check_one_column, count_original_values
 from .smoothing import LinearBinning, count_modes, critical_bandwidths, smooth_bins
 

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.ndimage import convolve1d
 
-from .._typing import Array
-from ..validation import MAX_CLUSTERS, check_integer, check_positive
+from .._utils.typing import Array
+from .._utils.validation import MAX_CLUSTERS, check_integer, check_positive
 from .column import check_one_column, count_original_values
 
 _KERNEL_RADIUS = 7  # in bandwidths; there the kernel is 2e-11 of its peak

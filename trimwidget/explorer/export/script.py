@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ... import datasets
+from ...preprocessing.columns import locate_columns, to_numbers
+from ...preprocessing.scaling import choose_scaling
 from ...tables import SCALES, Prepared, as_frame
-from ...tables.columns import locate_columns, to_numbers
 from ...tables.provenance import source_of
 from ...tables.roles import find_missing_codes
-from ...tables.scaling import choose_scaling
 from ..state.picture import Picture
 
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c", "random_state")

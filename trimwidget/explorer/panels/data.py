@@ -11,9 +11,9 @@ import traitlets as t
 from markupsafe import Markup
 
 from ... import datasets
+from ...preprocessing.columns import can_cluster
 from ...tables import Scaling, column_names, get_skipped_lines
 from ...tables.column_types import DecimalMarkError
-from ...tables.columns import can_cluster
 from ...tables.preparation import NOT_CHOSEN
 from ...tables.provenance import get_reading_notes, source_of
 from ...tables.reading import SheetError, read_content

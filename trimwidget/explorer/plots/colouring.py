@@ -15,8 +15,8 @@ from ...plotting.colouring import (
     mark_trimmed_rows,
     quantize_values,
 )
+from ...preprocessing.columns import get_kind, locate_columns, to_numbers
 from ...tables import Prepared
-from ...tables.columns import get_kind, locate_columns, to_numbers
 from ..formatting import format_value
 from ..palette import PALETTE, TRIMMED_COLOUR
 from ..state.picture import Picture

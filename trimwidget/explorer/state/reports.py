@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...summary import FitSummary, list_names, summarize_fit
+from ...reporting.summary import FitSummary, list_names, summarize_fit
 from ...tables import Prepared
 from ...tables.provenance import get_origin
 from .picture import Picture

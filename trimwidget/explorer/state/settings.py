@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
+from ..._utils.validation import check_fraction, check_integer, check_option, check_ratio
 from ...search import EFFORTS
-from ...validation import check_fraction, check_integer, check_option, check_ratio
 from .methods import METHODS
 
 MAX_CLUSTERS = 50

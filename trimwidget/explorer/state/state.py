@@ -11,14 +11,14 @@ import pandas as pd
 import traitlets as t
 
 from ... import datasets
+from ..._utils.validation import check_integer
 from ...fit import Fit
 from ...models import Family
 from ...models.options import Option
+from ...preprocessing.columns import column_names, make_unique_names
 from ...tables import Prepared, Scaling, as_frame
-from ...tables.columns import column_names, make_unique_names
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 from ...tables.results import tabulate_fit
-from ...validation import check_integer
 from ..formatting import format_error
 from .executor import schedule_expiry
 from .fit import FitState

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...data import Data
+from ...preprocessing.scaling import SCALES, choose_scaling
 from ...tables import Prepared, Scaling, prepare
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
-from ...tables.scaling import SCALES, choose_scaling
 
 _MIN_UNDO_DEPTH, _MAX_UNDO_DEPTH = 3, 200
 _MAX_UNDO_CELLS = 20_000_000

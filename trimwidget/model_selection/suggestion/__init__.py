@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..._typing import Array
+from ..._utils.typing import Array
+from ..._utils.validation import check_option, make_generator
 from ...data import Data
 from ...inputs import ProgressCallback, check_cluster_counts, to_original_units
 from ...tables import Prepared, prepare
 from ...tables.preparation import DEFAULT_MISSING
-from ...validation import check_option, make_generator
 from .candidates import fit_candidates
 from .mixtures import MIN_CLUSTER_ROWS
 from .proposals import Proposal, Suggestion, make_suggestion

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TClust
 from ...fit import Fit

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...tables import Scaling
 from ...univariate.column import find_rounding_step
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import t as student_t
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedSkewNormalMixture
-from ...information_criteria import compute_bic
 from ...models import Family
 from ...models.family import Parameters
 from ...models.gaussian.family import CELL_ERROR_PROBABILITY
+from ...models.likelihood import compute_bic
 from ...search.runner import EMRunner
 from ...tables import Scaling
 from .columns import compute_centres_and_spreads

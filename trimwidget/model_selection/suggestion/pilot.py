@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TClust
 from ...tables import Scaling

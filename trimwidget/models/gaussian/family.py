@@ -12,7 +12,7 @@ from ..._native.em import Steps, make_steps
 from ..._native.moments import get_block_size
 from ..._native.simd import WIDTH
 from ..._native.workspace import Workspace, WorkspaceSizes
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Data, Standardizer
 from ..covariance.orientations import get_scratch_size
 from ..covariance.structure import CovarianceStructure

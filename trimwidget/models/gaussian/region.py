@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ..family import Parameters
 from ..regions import PROJECTION_CAPTION, Region, trace_ellipses, trace_level_set
 

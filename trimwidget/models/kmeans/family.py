@@ -10,7 +10,7 @@ from ..._native.abi import Struct
 from ..._native.em import Steps
 from ..._native.simd import WIDTH
 from ..._native.workspace import WorkspaceSizes
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Standardizer
 from ..family import Family, IterationCost, Parameters
 from ..layout import ParameterLayout

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._native.abi import Struct
 from ..._native.em import Steps, make_steps
-from ..._typing import Array
+from ..._utils.typing import Array
 from . import irls, k_center, squared
 
 # Higher powers overflow on ordinary data, and are practically equal to "max".

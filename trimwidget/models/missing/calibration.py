@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from ..._native.workspace import Rows
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Standardizer
 from ..family import Family
 from ..scoring import run_e_step

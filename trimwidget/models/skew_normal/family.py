@@ -11,7 +11,7 @@ from ..._native.em import Steps, make_steps
 from ..._native.moments import get_block_size
 from ..._native.simd import WIDTH
 from ..._native.workspace import Workspace, WorkspaceSizes
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Standardizer, TiledData
 from ..covariance.structure import CovarianceStructure
 from ..family import Family, IterationCost, Parameters

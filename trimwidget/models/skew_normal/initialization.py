@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import TiledData
 from ..layout import ParameterLayout
 from .hyperparameters import HALF_NORMAL_MEAN, HALF_NORMAL_VARIANCE

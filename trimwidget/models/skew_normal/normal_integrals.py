@@ -12,7 +12,7 @@ from numpy.polynomial import chebyshev, polynomial
 
 from ..._native.jit import inline, inner
 from ..._native.simd import Vector, absolute, exp, log, maximum, minimum, splat, to_bitmask, where
-from ..._typing import Array
+from ..._utils.typing import Array
 
 INVERSE_SQRT_2_PI = 1 / math.sqrt(2 * math.pi)
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._typing import Array
+from ..._utils.typing import Array
 from ...data import Standardizer, TiledData
 from ..family import Family, Parameters
 from ..regions import Arrow, Outline, Region, ScalarField, trace_level_set

@@ -11,9 +11,9 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 from traitlets import TraitError
 
+from ...._utils.validation import check_option
 from ....tables import SCALES, Scaling, limits
 from ....tables.provenance import attach_source
-from ....validation import check_option
 from ...state import State
 from ...state.picture import Picture
 from ...state.table import ROW_CHANGE_LABELS, Revision, TableState

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...._utils.validation import check_integer
 from ....estimators.restoration import get_calibration_values, restore_fit
 from ....fit import NO_CLUSTER, Fit
 from ....models.family import Parameters
-from ....validation import check_integer
 from ...state.methods import METHODS
 from ...state.picture import Picture
 from ...state.scheduler import make_picture

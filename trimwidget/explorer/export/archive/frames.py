@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pandas.api import types
 
+from ....preprocessing.columns import column_names, make_unique_names
 from ....tables import limits
-from ....tables.columns import column_names, make_unique_names
 from ....tables.reading import read_parquet_table
 from .container import ArchiveReader, ArchiveWriter
 from .values import decode_value, encode_value

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....preprocessing.columns import column_names
 from ....tables.column_types import DecimalMarkError
-from ....tables.columns import column_names
 from ....tables.provenance import Source, compute_checksum, get_origin, source_of
 from ....tables.reading import read_content
 from ....tables.source_cells import SourceCells

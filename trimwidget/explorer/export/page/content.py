@@ -11,7 +11,7 @@ from ....plotting.fitted_rows import get_incomplete_mask
 from ....plotting.framing import Framing
 from ....plotting.histogram import Histogram
 from ....plotting.planes import Plane
-from ....tables.columns import column_names, locate_columns
+from ....preprocessing.columns import column_names, locate_columns
 from ...formatting import format_value
 from ...plots.histogram_marks import HistogramMarks
 from ...plots.overlay import encode_axes, encode_box, encode_overlay

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ....preprocessing.columns import locate_columns, to_numbers
 from ....tables import Prepared
-from ....tables.columns import locate_columns, to_numbers
 from ...plots.scatter import PointerEvent
 from ...state import State
 from ...state.picture import to_fit_indices

@@ -3,7 +3,7 @@
 import ipywidgets as w
 import numpy as np
 
-from ....information_criteria import compute_bic
+from ....models.likelihood import compute_bic
 from ...formatting import format_number, format_value
 from ...plots.main import MainView
 from ...state import State

@@ -9,7 +9,7 @@ import pytest
 
 import trimwidget as tw
 from trimwidget import TClust, datasets
-from trimwidget.parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
+from trimwidget._utils.parallel import get_task_n_jobs, map_tasks, share_workers, spawn_seeds
 
 GEYSER = datasets.geyser2()
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array
-from ..robust import MAD_TO_SD, compute_median, compute_median_and_mad
+from .._utils.typing import Array
+from .spreads import MAD_TO_SD, compute_median, compute_median_and_mad
 
 SCALES = ("auto", "none", "robust", "standard", "log")
 _MAX_UNSCALED_SPREAD_RATIO = 10

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._typing import Array
-from .data import Preprocessor
-from .fit import NO_CLUSTER, Fit
+from .._utils.typing import Array
+from ..data import Preprocessor
+from ..fit import NO_CLUSTER, Fit
 
 _MAX_TABLE_COLUMNS = 30
 _MAX_LISTED_NAMES = 30

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trimwidget.robust import MAD_TO_SD, compute_median, compute_median_and_mad
+from trimwidget.preprocessing.spreads import MAD_TO_SD, compute_median, compute_median_and_mad
 
 
 @pytest.mark.parametrize("seed", range(20))

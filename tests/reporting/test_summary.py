@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import trimwidget as tw
-from trimwidget.summary import summarize_fit
+from trimwidget.reporting.summary import summarize_fit
 from trimwidget.tables import prepare
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._typing import Array
-from .data import Data
-from .datasets.skewed import CONTAMINATIONS, TRUE_MEANS, TRUE_PARAMETERS, skewed_groups
-from .estimators import TrimmedSkewNormalMixture
-from .inputs import MAX_REPLICATES
-from .parallel import get_task_n_jobs, map_tasks, spawn_seeds
-from .validation import check_integer
+from .._utils.parallel import get_task_n_jobs, map_tasks, spawn_seeds
+from .._utils.typing import Array
+from .._utils.validation import check_integer
+from ..data import Data
+from ..estimators import TrimmedSkewNormalMixture
+from ..inputs import MAX_REPLICATES
+from .skewed import CONTAMINATIONS, TRUE_MEANS, TRUE_PARAMETERS, skewed_groups
 
 # (alpha, c). The 25 outliers are 5% of 500 rows.
 PROTECTIONS = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._typing import Array
+from .._utils.typing import Array
 
 MAD_TO_SD = 1.482602218505602  # 1 / Φ⁻¹(3/4): makes the MAD consistent for a normal distribution
 

@@ -6,7 +6,7 @@ which are not frequencies give the same criterion at any scale.
 
 import math
 
-from ._typing import Array
+from .._utils.typing import Array
 
 
 def compute_trimming_correction(kept: Array, weights: Array, offsets: Array) -> float:

@@ -1,0 +1,1 @@
+"""Helpers that every layer uses: validation, threads, parallel tasks and type aliases."""

@@ -1,0 +1,1 @@
+"""Descriptions of a fit, for a report."""
