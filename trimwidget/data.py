@@ -14,7 +14,7 @@ from ._native.simd import WIDTH
 from ._native.tiles import take_rows, tile_rows
 from ._native.workspace import Rows, allocate_aligned
 from ._utils.typing import Array
-from .preprocessing.spreads import compute_median_and_mad
+from .preprocessing.spreads import compute_median_and_decile_range, compute_median_and_mad
 
 # The size of the sample that is used for standardization, and to look for duplicates and
 # collinearity.
@@ -279,8 +279,8 @@ class Data:
     @cached_property
     def robust_ranges(self) -> Array:
         """(p,): twice the distance between the first and the last decile, or five spreads."""
-        deciles = [np.quantile(values, [0.1, 0.9]) for values in self._iter_observed_columns()]
-        ranges = np.maximum(2 * np.ptp(deciles, axis=1), 5 * self._centre_and_spread[1])
+        deciles = [compute_median_and_decile_range(c)[1] for c in self._iter_observed_columns()]
+        ranges = np.maximum(2 * np.array(deciles), 5 * self._centre_and_spread[1])
         return np.where(ranges > 0, ranges, 1.0)
 
     def _iter_observed_columns(self) -> Iterator[Array]:

@@ -28,5 +28,7 @@ def test_a_log_scaling_accepts_zeros_and_negative_values_and_is_invertible():
 def test_the_log_jacobian_matches_finite_differences():
     step = 1e-6
     slopes = (LOG_SCALING.apply(VALUES + step) - LOG_SCALING.apply(VALUES - step)) / (2 * step)
-    np.testing.assert_allclose(LOG_SCALING.compute_log_jacobian(VALUES), np.log(slopes), atol=1e-6)
+    np.testing.assert_allclose(
+        LOG_SCALING.compute_log_jacobian(LOG_SCALING.apply(VALUES)), np.log(slopes), atol=1e-6
+    )
     assert not LOG_SCALING.compute_log_jacobian(np.full((1, 3), np.nan)).any()

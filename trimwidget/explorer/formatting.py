@@ -31,10 +31,6 @@ def format_compact(value: float) -> str:
     return format_number(value, ".0f" if abs(value) >= 10 else ".2g")
 
 
-def format_count(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def format_p_value(p_value: float) -> str:
     return "" if math.isnan(p_value) else f"{p_value:.3f}" if p_value >= 0.001 else "< 0.001"
 

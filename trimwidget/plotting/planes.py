@@ -99,12 +99,10 @@ class KeptSample:
 
 def make_column_plane(names: tuple[str, ...], scaling: Scaling, columns: tuple[int, int]) -> Plane:
     """The plane of two columns, given by their indices in `names`."""
-    x, y = pair = list(columns)
+    x, y = columns
     basis = np.zeros((len(names), 2))
     basis[x, 0] = basis[y, 1] = 1.0
-    centres, spreads, offsets = scaling.centres, scaling.spreads, scaling.log_offsets
-    axis_scaling = Scaling(scaling.name, centres[pair], spreads[pair], log_offsets=offsets[pair])
-    return Plane(basis, (names[x], names[y]), axis_scaling, (x, y))
+    return Plane(basis, (names[x], names[y]), scaling.take(columns), (x, y))
 
 
 def make_projected_plane(

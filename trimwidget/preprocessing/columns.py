@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from .._utils.text import format_names
+
 _NUMBER_KINDS = {"floating", "integer", "mixed-integer-float", "decimal"}
 _TIME_KINDS = {"datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"}
 
@@ -45,13 +47,6 @@ def locate_columns(frame: pd.DataFrame, keys: Iterable[Hashable]) -> list[int]:
             raise ValueError(f"There is no column {key!r}. Choose among {format_names(names)}.")
         positions.append(by_key[key])
     return list(dict.fromkeys(positions))
-
-
-def format_names(names: Iterable[str], max_count: int = 12) -> str:
-    """Quoted names for a message, cut short when there are many."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - max_count:,} more" if len(quoted) > max_count else ""
-    return ", ".join(quoted[:max_count]) + rest
 
 
 def get_kind(column: pd.Series) -> str:

@@ -1,29 +1,33 @@
-"""Column-wise maps from the user's units to the fitted units."""
+"""Column-wise maps from the user's units to the fitted units, and their Jacobians."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._utils.text import list_names
 from .._utils.typing import Array
-from .spreads import MAD_TO_SD, compute_median, compute_median_and_mad
 
-SCALES = ("auto", "none", "robust", "standard", "log")
-_MAX_UNSCALED_SPREAD_RATIO = 10
-_MIN_TIED_FRACTION = 0.25  # smaller ties shrink the MAD by less than a factor of two
-_MODE_SAMPLE_SIZE = 4096
 _LOG_RANGE_SPREADS = 12
+_ARRAY_FIELDS = ("centres", "spreads", "log_offsets", "asinh_cofactors")
+_STANDARDIZATIONS = {
+    "robust": "centred on its median and divided by its MAD",
+    "deciles": "centred on its median and divided by a spread that its deciles give",
+    "standard": "centred on its mean and divided by its standard deviation",
+}
 
 type Positions = Sequence[int] | Array | int | None
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """scaled = (y − centres) / spreads, where y is log(x + offset) or x, by column.
+    """scaled = (y − centres) / spreads, where y is x, log(x + offset) or asinh(x / cofactor).
 
-    `log_offsets` has an offset for each column that takes the logarithm, and NaN or None for the
-    others. Without it, the name "log" means an offset of 0 in every column.
+    `log_offsets` and `asinh_cofactors` have a number for each column that takes that transform, and
+    NaN or None for the others. By default, the name "log" means an offset of 0 in every column.
 
     Under any other name, the logarithm continues along its tangent from 12 spreads below the
     centre downwards, so that every real value has an image.
@@ -34,34 +38,61 @@ class Scaling:
     spreads: Array
     note: str | None = None
     log_offsets: Array = None  # type: ignore[assignment]
+    asinh_cofactors: Array = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
-        offsets = self.log_offsets
-        if offsets is None:
-            offsets = np.full(len(self.centres), 0.0 if self.name == "log" else np.nan)
-        fields = {"centres": self.centres, "spreads": self.spreads, "log_offsets": offsets}
-        for name, values in fields.items():
-            object.__setattr__(self, name, np.asarray(values, dtype=float))
+        for field in _ARRAY_FIELDS:
+            default = 0.0 if (self.name, field) == ("log", "log_offsets") else np.nan
+            values = getattr(self, field)
+            values = np.full(len(self.centres), default) if values is None else values
+            object.__setattr__(self, field, np.asarray(values, dtype=float))
+
+    @classmethod
+    def make_identity(cls, p: int) -> Scaling:
+        return cls("none", np.zeros(p), np.ones(p))
 
     @property
     def is_log(self) -> Array:
         """(p,) whether each column takes the logarithm."""
         return ~np.isnan(self.log_offsets)
 
-    def list_log_offsets(self) -> list[float | None]:
-        """`log_offsets` with None for NaN, as JSON and scripts spell them."""
-        return [None if np.isnan(offset) else offset for offset in self.log_offsets.tolist()]
+    @property
+    def is_asinh(self) -> Array:
+        return ~np.isnan(self.asinh_cofactors)
+
+    @property
+    def is_linear(self) -> Array:
+        return ~(self.is_log | self.is_asinh)
+
+    @property
+    def key(self) -> bytes:
+        """Equal for scalings with the same numbers."""
+        return np.nan_to_num([getattr(self, name) for name in _ARRAY_FIELDS], nan=np.inf).tobytes()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The constructor's arguments as JSON values; `asinh_cofactors` only if there are any."""
+        fields = _ARRAY_FIELDS if self.is_asinh.any() else _ARRAY_FIELDS[:-1]
+        return {"name": self.name} | {
+            field: [None if math.isnan(x) else x for x in getattr(self, field).tolist()]
+            for field in fields
+        }
+
+    def take(self, columns: Sequence[int]) -> Scaling:
+        """The scaling of the columns at these positions."""
+        return replace(self, **{name: getattr(self, name)[[*columns]] for name in _ARRAY_FIELDS})
 
     def apply(self, points: ArrayLike, columns: Positions = None) -> Array:
         """Scale (..., p) points, or points that hold only the given `columns`."""
         values = np.asarray(points, dtype=float)
-        centres, spreads, offsets = self._select(columns)
+        centres, spreads, offsets, cofactors, knots = self._select(columns)
         if not np.isnan(offsets).all():
-            shifted, knots = values + offsets, self._get_knots(columns)
+            shifted = values + offsets
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 tangents = knots + shifted / np.exp(knots) - 1
                 logs = np.where(shifted < np.exp(knots), tangents, np.log(shifted))
             values = np.where(np.isnan(offsets), values, logs)
+        if not np.isnan(cofactors).all():
+            values = np.where(np.isnan(cofactors), values, np.arcsinh(values / cofactors))
         if not centres.any() and (spreads == 1).all():
             return values
         scaled = values - centres
@@ -70,98 +101,70 @@ class Scaling:
 
     def undo(self, points: ArrayLike, columns: Positions = None) -> Array:
         """The inverse of `apply`."""
-        centres, spreads, offsets = self._select(columns)
+        centres, spreads, offsets, cofactors, knots = self._select(columns)
         values = np.asarray(points, dtype=float) * spreads + centres
-        if np.isnan(offsets).all():
-            return values
-        knots = self._get_knots(columns)
         with np.errstate(over="ignore", invalid="ignore"):
-            shifted = np.where(values < knots, np.exp(knots) * (values - knots + 1), np.exp(values))
-        return np.where(np.isnan(offsets), values, shifted - offsets)
+            if not np.isnan(offsets).all():
+                tangents = np.exp(knots) * (values - knots + 1)
+                shifted = np.where(values < knots, tangents, np.exp(values))
+                values = np.where(np.isnan(offsets), values, shifted - offsets)
+            if not np.isnan(cofactors).all():
+                values = np.where(np.isnan(cofactors), values, cofactors * np.sinh(values))
+        return values
 
-    def compute_log_jacobian(self, original: ArrayLike) -> Array:
-        """(n, p) log |d scaled / d x| for each cell, and 0 for a missing cell.
+    def compute_log_jacobian(self, scaled: ArrayLike, columns: Positions = None) -> Array:
+        """log |d scaled / d x| for each cell of points as `undo` takes them; 0 for a missing cell.
 
-        Add its sum to a log-likelihood of the scaled values to get one in the original units.
+        Added to a log density of the scaled values, it gives one in the original units.
         """
-        values = np.asarray(original, dtype=float)
-        shifted = np.maximum(values + self.log_offsets, np.exp(self._get_knots(None)))
-        log_divisors = np.log(np.where(self.is_log, shifted, 1.0))
-        return np.where(np.isnan(values), 0.0, -log_divisors - np.log(self.spreads))
+        centres, spreads, offsets, cofactors, knots = self._select(columns)
+        y = np.asarray(scaled, dtype=float) * spreads + centres
+        log_slopes = np.where(np.isnan(offsets), 0.0, np.maximum(y, knots))  # log |d x / d y|
+        if not np.isnan(cofactors).all():
+            log_cosh = np.abs(y) + np.log1p(np.exp(-2 * np.abs(y))) - math.log(2)
+            log_slopes = np.where(np.isnan(cofactors), log_slopes, np.log(cofactors) + log_cosh)
+        return np.where(np.isnan(y), 0.0, -log_slopes - np.log(spreads))
 
-    def check_domain(self, values: Array, rows: Array, names: Sequence[str]) -> None:
+    def check_domain(self, values: Array, rows: Array | None, names: Sequence[str]) -> None:
         """Raise a ValueError for a cell with no logarithm. `rows` are positions in the frame."""
-        if self.name == "log" and (is_invalid := values <= 0).any():
+        if self.name == "log" and (is_invalid := (values <= 0) & self.is_log).any():
             i, j = np.argwhere(is_invalid)[0]
+            row = i if rows is None else rows[i]
             raise ValueError(
                 f"The log scale needs positive values, but {names[j]!r} is {values[i, j]:g} in "
-                f"data row {rows[i] + 1:,}. Choose another scaling or leave the column out."
+                f'data row {row + 1:,}. Choose another scaling, such as "asinh" for this '
+                "column, or leave it out."
             )
 
-    def _get_knots(self, columns: Positions) -> Array:
-        """For each column, the y below which the logarithm is continued linearly."""
-        centres, spreads, offsets = self._select(columns)
-        is_continued = ~np.isnan(offsets) & (self.name != "log")
-        return np.where(is_continued, centres - _LOG_RANGE_SPREADS * spreads, -np.inf)
+    def format_transforms(self, names: Sequence[str]) -> list[str]:
+        """For each column the formula of y, such as "log(dose + 0.5)", or else its name."""
+        formulas = list(names)
+        for j in np.flatnonzero(self.is_log).tolist():
+            offset = self.log_offsets[j]
+            shift = f" {'+' if offset > 0 else '−'} {abs(offset):.6g}" if offset else ""
+            formulas[j] = f"log({names[j]}{shift})"
+        for j in np.flatnonzero(self.is_asinh).tolist():
+            formulas[j] = f"asinh({names[j]} / {self.asinh_cofactors[j]:.6g})"
+        return formulas
 
-    def _select(self, columns: Positions) -> tuple[Array, Array, Array]:
+    def describe(self, names: Sequence[str]) -> str:
+        """Sentences that state every transform, for a caption; empty if there is none."""
+        formulas = self.format_transforms(names)
+        sentences = []
+        if len(names) > 1 and (self.log_offsets == 0).all():
+            sentences.append("Every column is fitted as its natural logarithm.")
+        elif transformed := [formulas[j] for j in np.flatnonzero(~self.is_linear)]:
+            rest = ", with the other columns untransformed" * bool(self.is_linear.any())
+            sentences.append(f"Fitted as {list_names(transformed)}{rest}.")
+        if self.centres.any() or (self.spreads != 1).any():
+            method = _STANDARDIZATIONS.get(self.name, "centred and divided by its spread")
+            sentences.append(f"Each column is {'then ' * len(sentences)}{method}.")
+        return " ".join(sentences)
+
+    def _select(self, columns: Positions) -> tuple[Array, ...]:
+        """The fields for `columns`, and the y below which each logarithm continues linearly."""
         index = slice(None) if columns is None else np.asarray(columns)
-        return self.centres[index], self.spreads[index], self.log_offsets[index]
-
-
-def choose_scaling(
-    scale: str, values: Array, weights: Array | None, names: Sequence[str]
-) -> Scaling:
-    """The scaling called `scale` for (n, p) values, with "auto" resolved. NaN cells are ignored."""
-    if scale not in SCALES:
-        raise ValueError(f"scale={scale!r} is not known. Choose among {', '.join(SCALES)}.")
-    zeros, ones = np.zeros(len(names)), np.ones(len(names))
-    if scale in ("none", "log"):
-        return Scaling(scale, zeros, ones)
-    estimate = {
-        "standard": _compute_mean_and_sd,
-        "robust": compute_median_and_mad,
-        "auto": _compute_median_and_untied_mad,
-    }[scale]
-    centres, spreads = np.array([estimate(*_drop_missing(c, weights)) for c in values.T]).T
-    varying = np.flatnonzero(spreads > 0)
-    divisors = np.where(spreads > 0, spreads, 1.0)
-    if scale != "auto":
-        return Scaling(scale, centres, divisors)
-    if varying.size:
-        narrowest, widest = varying[spreads[varying].argmin()], spreads.argmax()
-        if (ratio := spreads[widest] / spreads[narrowest]) > _MAX_UNSCALED_SPREAD_RATIO:
-            note = (
-                f"Columns are scaled robustly, as {names[widest]!r} spreads {ratio:,.0f} times as "
-                f"widely as {names[narrowest]!r}."
-            )
-            return Scaling("robust", centres, divisors, note)
-    return Scaling("none", zeros, ones)
-
-
-def _drop_missing(column: Array, weights: Array | None) -> tuple[Array, Array | None]:
-    is_observed = ~np.isnan(column)
-    if is_observed.all():
-        return column, weights
-    return column[is_observed], None if weights is None else weights[is_observed]
-
-
-def _compute_mean_and_sd(column: Array, weights: Array | None) -> tuple[float, float]:
-    mean = np.average(column, weights=weights)
-    deviations = column - mean
-    unit = np.abs(deviations).max() or 1.0  # keeps the squares from overflowing
-    return mean, unit * np.sqrt(np.average((deviations / unit) ** 2, weights=weights))
-
-
-def _compute_median_and_untied_mad(column: Array, weights: Array | None) -> tuple[float, float]:
-    """The median and a MAD that does not tend to zero as nearly half of the values tie."""
-    median, mad = compute_median_and_mad(column, weights)
-    step = 1 + len(column) // _MODE_SAMPLE_SIZE
-    distinct, inverse = np.unique(column[::step], return_inverse=True)
-    mode = distinct[np.bincount(inverse, None if weights is None else weights[::step]).argmax()]
-    is_untied = column != mode
-    if _MIN_TIED_FRACTION <= np.average(~is_untied, weights=weights) < 1:
-        untied_weights = None if weights is None else weights[is_untied]
-        deviations = np.abs(column[is_untied] - median)
-        mad = max(mad, MAD_TO_SD * compute_median(deviations, untied_weights))
-    return median, mad
+        centres, spreads, offsets, cofactors = (getattr(self, f)[index] for f in _ARRAY_FIELDS)
+        is_continued = ~np.isnan(offsets) & (self.name != "log")
+        knots = np.where(is_continued, centres - _LOG_RANGE_SPREADS * spreads, -np.inf)
+        return centres, spreads, offsets, cofactors, knots

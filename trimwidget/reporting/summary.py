@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils.text import format_count, list_names
 from .._utils.typing import Array
 from ..data import Preprocessor
 from ..fit import NO_CLUSTER, Fit
 
 _MAX_TABLE_COLUMNS = 30
-_MAX_LISTED_NAMES = 30
 _MAX_DISTINGUISHING_COLUMNS = 3
 # Cohen's convention for a large difference between two means, in standard deviations.
 _MIN_EFFECT_SIZE = 0.8
@@ -77,7 +77,7 @@ def summarize_fit(
     for i, cluster in enumerate(clusters):
         size = fit.sizes[cluster]
         descriptions[f"Cluster {cluster}"] = (
-            f"{_format_count(size, 'row')} ({size / len(fit.labels):.0%})"
+            f"{format_count(size, 'row')} ({size / len(fit.labels):.0%})"
             + _describe_differences(i, weights, centres, variances, names)
         )
     content = _Content(
@@ -90,13 +90,6 @@ def summarize_fit(
     summary = FitSummary(_render_text(content))
     summary.html = _render_html(content)
     return summary
-
-
-def list_names(names: Sequence[str]) -> str:
-    """The first names, separated by commas, and the number of the others."""
-    omitted_count = len(names) - _MAX_LISTED_NAMES
-    listed = ", ".join(names[:_MAX_LISTED_NAMES])
-    return f"{listed} and {omitted_count:,} more" if omitted_count > 0 else listed
 
 
 def _format_parameters(estimator: Any, fit: Fit) -> str:
@@ -124,7 +117,7 @@ def _get_facts(fit: Fit, names: Sequence[str]) -> dict[str, str]:
         counts = fit.cell_mask.sum(axis=0)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         by_column = list_names([f"{names[j]} {counts[j]:,}" for j in order])
-        affected_rows = _format_count(int(fit.cell_mask.any(axis=1).sum()), "row")
+        affected_rows = format_count(int(fit.cell_mask.any(axis=1).sum()), "row")
         facts["Trimmed cells"] = (
             f"{counts.sum():,} in {affected_rows} ({by_column})" if counts.any() else "none"
         )
@@ -183,10 +176,6 @@ def _describe_table(fit: Fit, column_count: int, has_log_columns: bool) -> str:
         note += " Means of logarithms are transformed back to the column's units"
         note += ", as is the range of one standard deviation." if fit.family.has_density else "."
     return note
-
-
-def _format_count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _render_text(content: _Content) -> str:

@@ -1,11 +1,11 @@
 """Files and data frames in, labelled tables out; the choice of columns and their scaling."""
 
 from ..preprocessing.columns import column_names
-from ..preprocessing.scaling import SCALES, Scaling
-from .frames import as_frame
+from ..preprocessing.scale_choice import SCALES
+from ..preprocessing.scaling import Scaling
 from .preparation import Prepared, prepare
 from .provenance import get_skipped_lines
-from .reading import read_table
+from .reading import as_frame, read_table
 from .results import labelled
 
 __all__ = [

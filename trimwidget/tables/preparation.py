@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._utils.text import format_names
 from .._utils.typing import Array
 from ..data import Data
-from ..preprocessing.columns import can_cluster, column_names, format_names, locate_columns
-from ..preprocessing.scaling import Positions, Scaling, choose_scaling
-from .frames import as_frame
+from ..preprocessing.columns import can_cluster, column_names, locate_columns
+from ..preprocessing.scale_choice import choose_scaling
+from ..preprocessing.scaling import Positions, Scaling
 from .preprocessor import (
     ScaledArray,
     TablePreprocessor,
@@ -22,6 +23,7 @@ from .preprocessor import (
     to_matrix,
 )
 from .provenance import get_reading_notes
+from .reading import as_frame
 from .roles import (
     CLASS_LABELS,
     CODES,

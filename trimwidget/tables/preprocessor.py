@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._utils.text import format_names
 from .._utils.typing import Array
 from ..data import Data
-from ..preprocessing.columns import column_names, format_names, locate_columns, to_numbers
+from ..preprocessing.columns import column_names, locate_columns, to_numbers
 from ..preprocessing.scaling import Scaling
-from .frames import as_frame
+from .reading import as_frame
 
 
 class ScaledArray(np.ndarray):

@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..preprocessing.columns import format_names
+from .._utils.text import format_names
+from ..preprocessing.frames import convert_arrow_table, convert_to_frame
 from . import limits
 from .column_types import ColumnConverter
 from .delimited import read_delimited
@@ -79,6 +80,11 @@ def read_table(
     return read_content(file.read_bytes(), file.name, path=str(file), **options)
 
 
+def as_frame(data: Any) -> pd.DataFrame:
+    """The table in a file, or a pandas copy of an array or of another library's frame."""
+    return read_table(data) if isinstance(data, str | PathLike) else convert_to_frame(data)
+
+
 def read_content(
     content: bytes, name: str, *, path: str | None = None, **options: Any
 ) -> pd.DataFrame:
@@ -130,18 +136,6 @@ def parse_content(
     if content.startswith(_PARQUET_SIGNATURE):
         return ParsedTable(convert_arrow_table(read_parquet_table(content)))
     return parse_grid(lambda: read_delimited(content, decimal, encoding))
-
-
-def convert_arrow_table(table: pa.Table) -> pd.DataFrame:
-    """The table as a frame in which integer columns with nulls stay integers."""
-    frame = table.to_pandas()
-    for j, name in enumerate(frame.columns):
-        if len(indices := table.schema.get_all_field_indices(str(name))) == 1:
-            column = table.column(indices[0])
-            if pa.types.is_integer(column.type) and column.null_count:
-                values = column.fill_null(0).to_numpy()
-                frame.isetitem(j, pd.arrays.IntegerArray(values, np.asarray(column.is_null())))
-    return frame
 
 
 def _check_options(decimal: str | None, encoding: str | None, header: int | bool | None) -> None:

@@ -1,6 +1,5 @@
 """The files that a settled fit can be saved as."""
 
-import json
 import os
 import secrets
 import shutil
@@ -10,17 +9,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...tables.provenance import get_origin, is_origin
 from ...tables.writing import encode_csv, encode_xlsx
 from ..state import State
-from ..state.picture import Picture
 from .archive.analysis import encode_analysis
+from .cluster_table import make_cluster_table
 from .figure import encode_figure, to_figure
 from .page.document import encode_page
-from .script import get_chosen_parameters
+from .parameters_file import encode_parameters
 
 type Writer = Callable[..., bytes]  # takes a `State`, and the options of `save`
 
@@ -38,7 +36,7 @@ FILES: dict[str, dict[str, Writer]] = {
     "parameters": {
         "csv": lambda state: encode_csv(make_cluster_table(state.wait())),
         "xlsx": lambda state: encode_xlsx(make_cluster_table(state.wait())),
-        "json": lambda state: _encode_json(describe_model(state.wait())),
+        "json": lambda state: encode_parameters(state.wait()),
     },
     "figure": {
         "png": lambda state: encode_figure(to_figure(state), "png"),
@@ -90,47 +88,3 @@ def _write_atomically(file: Path, content: bytes) -> None:
         temporary_file.replace(file)
     finally:
         temporary_file.unlink(missing_ok=True)
-
-
-def make_cluster_table(picture: Picture) -> pd.DataFrame:
-    """A row for each cluster that is not empty, with centres and spreads in the original units."""
-    fit, prepared = picture.fit, picture.prepared
-    centres = prepared.to_original(fit.centres)
-    spreads = np.sqrt(np.diagonal(fit.covariances, axis1=1, axis2=2)) * prepared.scaling.spreads
-    columns = {"cluster": np.arange(fit.k), "rows": fit.sizes, "weight": fit.weights}
-    columns |= {f"centre: {name}": centres[:, j] for j, name in enumerate(prepared.names)}
-    for j, name in enumerate(prepared.names):
-        columns[f"{'sd of log' if prepared.scaling.is_log[j] else 'sd'}: {name}"] = spreads[:, j]
-    return pd.DataFrame(columns)[fit.weights > 0].reset_index(drop=True)
-
-
-def describe_model(picture: Picture) -> dict[str, Any]:
-    """The whole model. Its "parameters" are in scaled units, and serve as an estimator's `init`."""
-    fit, prepared, scaling = picture.fit, picture.prepared, picture.prepared.scaling
-    return {
-        "estimator": type(picture.estimator).__name__,
-        "settings": get_chosen_parameters(picture.estimator),
-        "columns": prepared.names,
-        "weight_column": prepared.weight,
-        "scaling": {
-            "name": scaling.name,
-            "centres": scaling.centres,
-            "spreads": scaling.spreads,
-            "log_offsets": scaling.list_log_offsets(),
-        },
-        "missing": prepared.missing,
-        "missing_codes": prepared.missing_codes,
-        "edits": prepared.frame.attrs.get("edits"),
-        "objective": {"name": fit.objective_name, "value": fit.objective},
-        "converged": fit.converged,
-        "rows": {"fitted": len(prepared.rows), "trimmed": fit.n_trimmed, "by_cluster": fit.sizes},
-        "centres_in_original_units": prepared.to_original(fit.centres),
-        "parameters": fit.parameters,
-    }
-
-
-def _encode_json(content: dict[str, Any]) -> bytes:
-    def to_json_value(value: Any) -> Any:
-        return value.__qualname__ if callable(value) else np.asarray(value).tolist()
-
-    return json.dumps(content, indent=2, ensure_ascii=False, default=to_json_value).encode()

@@ -1,4 +1,4 @@
-"""Reads the parameters JSON file of any release."""
+"""Writes the parameters JSON file, and reads that of any release."""
 
 import json
 from dataclasses import replace
@@ -10,15 +10,46 @@ import pandas as pd
 from ...estimators.restoration import restore_fit
 from ...tables import SCALES, Scaling, limits
 from ..state.methods import METHODS
+from ..state.picture import Picture
 from ..state.scheduler import make_picture
 from ..state.settings import make_estimator
 from ..state.table import TableState
 from .archive.analysis import Analysis
 from .archive.container import MAX_MANIFEST_BYTES
 from .archive.fits import normalize_settings
+from .script import get_chosen_parameters
 
 _METHOD_BY_ESTIMATOR = {method.estimator.__name__: name for name, method in METHODS.items()}
 _OBJECTIVE_TOLERANCE = 1e-4  # relative
+
+
+def describe_model(picture: Picture) -> dict[str, Any]:
+    """The whole model. Its "parameters" are in scaled units, and serve as an estimator's `init`."""
+    fit, prepared, scaling = picture.fit, picture.prepared, picture.prepared.scaling
+    return {
+        "estimator": type(picture.estimator).__name__,
+        "settings": get_chosen_parameters(picture.estimator),
+        "columns": prepared.names,
+        "weight_column": prepared.weight,
+        "scaling": scaling.to_dict(),
+        "missing": prepared.missing,
+        "missing_codes": prepared.missing_codes,
+        "edits": prepared.frame.attrs.get("edits"),
+        "objective": {"name": fit.objective_name, "value": fit.objective},
+        "converged": fit.converged,
+        "rows": {"fitted": len(prepared.rows), "trimmed": fit.n_trimmed, "by_cluster": fit.sizes},
+        "centres_in_original_units": prepared.to_original(fit.centres),
+        "parameters": fit.parameters,
+    }
+
+
+def encode_parameters(picture: Picture) -> bytes:
+    def to_json_value(value: Any) -> Any:
+        return value.__qualname__ if callable(value) else np.asarray(value).tolist()
+
+    return json.dumps(
+        describe_model(picture), indent=2, ensure_ascii=False, default=to_json_value
+    ).encode()
 
 
 def decode_parameters(name: str, content: bytes, frame: pd.DataFrame) -> Analysis:

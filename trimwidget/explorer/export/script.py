@@ -10,7 +10,7 @@ import pandas as pd
 
 from ... import datasets
 from ...preprocessing.columns import locate_columns, to_numbers
-from ...preprocessing.scaling import choose_scaling
+from ...preprocessing.scale_choice import choose_scaling
 from ...tables import SCALES, Prepared, as_frame
 from ...tables.provenance import source_of
 from ...tables.roles import find_missing_codes
@@ -121,7 +121,7 @@ def _format_scale(prepared: Prepared) -> str:
             return _format_literal(name)
     arguments = [_format_literal(value) for value in (used.name, used.centres, used.spreads)]
     if used.is_log.any():
-        arguments.append(f"log_offsets={_format_literal(used.list_log_offsets())}")
+        arguments.append(f"log_offsets={_format_literal(used.to_dict()['log_offsets'])}")
     return f"Scaling({', '.join(arguments)})"
 
 

@@ -3,9 +3,10 @@
 import ipywidgets as w
 import numpy as np
 
+from ..._utils.text import format_count
 from ...plotting.histogram import Histogram
 from ...univariate.smoothing import compute_critical_bandwidths, compute_density_curve
-from ..formatting import format_count, format_value
+from ..formatting import format_value
 from ..palette import TEXT_COLOUR
 from ..state import State
 from ..widgets.chart import Chart

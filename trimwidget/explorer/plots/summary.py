@@ -3,8 +3,9 @@
 import ipywidgets as w
 import numpy as np
 
+from ..._utils.text import format_count
 from ...plotting.fitted_rows import get_incomplete_mask
-from ..formatting import format_count, format_number
+from ..formatting import format_number
 from ..state import State
 from ..state.picture import Picture
 from ..widgets.markup import render_note, render_swatch, render_text

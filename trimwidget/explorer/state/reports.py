@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...reporting.summary import FitSummary, list_names, summarize_fit
+from ..._utils.text import list_names
+from ...reporting.summary import FitSummary, summarize_fit
 from ...tables import Prepared
 from ...tables.provenance import get_origin
 from .picture import Picture

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Data
-from ...preprocessing.scaling import SCALES, choose_scaling
+from ...preprocessing.scale_choice import SCALES, choose_scaling
 from ...tables import Prepared, Scaling, prepare
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 

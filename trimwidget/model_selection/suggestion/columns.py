@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._utils.typing import Array
+from ...preprocessing.spreads import DECILE_RANGE_TO_SD, compute_median_and_decile_range
 from ...tables import Scaling
 from ...univariate.column import find_rounding_step
 
@@ -15,7 +16,6 @@ _MAX_NEGATIVE_FRACTION = 0.1
 _MIN_POINT_MASS, _MIN_POINT_MASS_ROWS = 0.2, 5
 # Distances from a logarithm's origin to the smallest value, in standard deviations.
 _OFFSET_GRID = np.geomspace(0.01, 10, 13)
-_DECILE_RANGE_TO_SD = 1 / 2.563  # for a normal distribution
 
 
 def get_observed(column: Array) -> Array:
@@ -24,13 +24,11 @@ def get_observed(column: Array) -> Array:
 
 def compute_centres_and_spreads(values: Array) -> tuple[Array, Array]:
     """Medians, and standard deviations from the deciles, which one large cluster cannot shrink."""
-    low, median, high = np.transpose(
-        [np.quantile(get_observed(c), [0.1, 0.5, 0.9]) for c in values.T]
+    medians, ranges = np.transpose(
+        [compute_median_and_decile_range(get_observed(c)) for c in values.T]
     )
-    spreads = np.where(
-        high > low, high - low, np.nanmax(values, axis=0) - np.nanmin(values, axis=0)
-    )
-    return median, np.where(spreads > 0, spreads * _DECILE_RANGE_TO_SD, 1.0)
+    ranges = np.where(ranges > 0, ranges, np.nanmax(values, axis=0) - np.nanmin(values, axis=0))
+    return medians, np.where(ranges > 0, ranges * DECILE_RANGE_TO_SD, 1.0)
 
 
 def dequantize(values: Array, rng: np.random.Generator) -> Array:
@@ -95,7 +93,7 @@ def make_scaling(values: Array, log_offsets: Array) -> Scaling:
     smallest = np.fmin.reduce(np.where(shifted > 0, shifted, np.nan))
     logs = np.log(np.where(shifted <= 0, smallest, shifted))
     centres, spreads = compute_centres_and_spreads(np.where(np.isnan(log_offsets), values, logs))
-    return Scaling("custom", centres, spreads, log_offsets=log_offsets)
+    return Scaling("deciles", centres, spreads, log_offsets=log_offsets)
 
 
 def choose_log_columns(values: Array, labels: Array, log_offsets: Array, is_log: Array) -> Array:
@@ -106,8 +104,8 @@ def choose_log_columns(values: Array, labels: Array, log_offsets: Array, is_log:
     n, p = values.shape
     scalings = make_scaling(values, np.full(p, np.nan)), make_scaling(values, log_offsets)
     scaled = np.hstack([scaling.apply(values) for scaling in scalings])
-    log_jacobians = np.hstack([scaling.compute_log_jacobian(values) for scaling in scalings]).sum(
-        axis=0
+    log_jacobians = np.concatenate(
+        [scaling.compute_log_jacobian(scaling.apply(values)).sum(axis=0) for scaling in scalings]
     )
     memberships = labels == np.unique(labels)[:, None]
     means = memberships @ scaled / memberships.sum(axis=1, keepdims=True)

@@ -135,12 +135,12 @@ class MixtureFitter:
 
     def __init__(self, values: Array, scaling: Scaling, is_wrong: Array, background: Array) -> None:
         self.scaling, self._background = scaling, background.sum(axis=1)
-        self._data = Data(np.where(is_wrong, np.nan, scaling.apply(values)))
+        self._data = Data(np.where(is_wrong, np.nan, scaled := scaling.apply(values)))
         standardized, is_missing = self._data.standardize(), np.isnan(self._data.values)
         self._standardizer = standardized.standardizer
         self._order = is_missing.sum(axis=1).argsort(kind="stable")
         self._tiled = standardized.original.take(self._order, None)
-        jacobians = scaling.compute_log_jacobian(values) - np.log(self._standardizer.scale)
+        jacobians = scaling.compute_log_jacobian(scaled) - np.log(self._standardizer.scale)
         prices = math.log(CELL_ERROR_PROBABILITY) + background
         self._row_offsets = np.where(is_wrong, prices, jacobians * ~is_missing).sum(axis=1)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...._utils.text import format_count
 from ....diagnostics import discriminant_factors
-from ...formatting import format_count
 from ...palette import TEXT_COLOUR, TRIMMED_COLOUR
 from ...state import State
 from ...state.picture import Picture

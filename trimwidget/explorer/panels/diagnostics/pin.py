@@ -5,9 +5,9 @@ from dataclasses import replace
 import ipywidgets as w
 import numpy as np
 
+from ...._utils.text import format_count
 from ....diagnostics import compare_fits
 from ....diagnostics.partitions import compute_contingency_matrix, find_changed_rows
-from ...formatting import format_count
 from ...state import State
 from ...state.methods import METHODS
 from ...state.picture import Picture

@@ -6,9 +6,9 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
+from ...._utils.text import format_count
 from ....diagnostics import reweight
 from ....diagnostics.reweighting import DEFAULT_LEVEL
-from ...formatting import format_count
 from ...state import State
 from ...widgets.helpers import make_row, set_visible
 from ...widgets.highlighting import HighlightingView

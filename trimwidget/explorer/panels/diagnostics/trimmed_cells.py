@@ -3,7 +3,8 @@
 import numpy as np
 from markupsafe import Markup
 
-from ...formatting import format_count, format_value
+from ...._utils.text import format_count
+from ...formatting import format_value
 from ...state import State
 from ...state.picture import Picture
 from ...state.reports import TrimmedCells, find_trimmed_cells

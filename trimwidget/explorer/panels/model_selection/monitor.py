@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...._utils.text import format_count
 from ....model_selection import first_trimmed, monitor_alpha
-from ...formatting import format_count
 from ...palette import PALETTE
 from ...state import State
 from ...state.picture import Picture

@@ -1,23 +1,18 @@
 """Whatever a user holds, as a pandas frame."""
 
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .reading import convert_arrow_table, read_table
 
+def convert_to_frame(data: Any) -> pd.DataFrame:
+    """A pandas copy of an (n,) or (n, p) array, or of a pandas or polars frame or Series.
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas copy of an (n,) or (n, p) array, a pandas or polars frame or Series, or a file.
-
-    >>> list(as_frame([[1.0, 2.0], [3.0, 4.0]]).columns)
+    >>> list(convert_to_frame([[1.0, 2.0], [3.0, 4.0]]).columns)
     ['x1', 'x2']
     """
-    if isinstance(data, str | PathLike):
-        return read_table(data)
     if hasattr(data, "to_arrow") and hasattr(data, "to_pandas"):  # polars
         data = convert_arrow_table(
             (data.to_frame() if hasattr(data, "to_frame") else data).to_arrow()
@@ -43,3 +38,15 @@ def as_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(array, copy=True)
     table = array if array.ndim == 2 else array[:, None]
     return pd.DataFrame(table, columns=[f"x{j + 1}" for j in range(table.shape[1])], copy=True)
+
+
+def convert_arrow_table(table: pa.Table) -> pd.DataFrame:
+    """The table as a frame in which integer columns with nulls stay integers."""
+    frame = table.to_pandas()
+    for j, name in enumerate(frame.columns):
+        if len(indices := table.schema.get_all_field_indices(str(name))) == 1:
+            column = table.column(indices[0])
+            if pa.types.is_integer(column.type) and column.null_count:
+                values = column.fill_null(0).to_numpy()
+                frame.isetitem(j, pd.arrays.IntegerArray(values, np.asarray(column.is_null())))
+    return frame
