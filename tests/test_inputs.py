@@ -61,7 +61,7 @@ def table():
 
 def fit_prepared(prepared, k=2, alpha=0.1):
     model = TClust(k, alpha=alpha, random_state=0)
-    return model.adopt(model.solve(prepared.to_data()), prepared.names, prepared.preprocessor)
+    return model.adopt(model.solve(data := prepared.to_data()), data)
 
 
 @pytest.mark.parametrize("scale", ["auto", "log"])
@@ -89,7 +89,7 @@ def test_results_have_original_index_names_and_units(table, scale, is_original):
 
     changes = tw.compare_fits(model, fit_prepared(prepared, alpha=0), X)
     assert changes.equals(tw.compare_fits(model, fit_prepared(prepared, alpha=0)))
-    assert changes.index[changes["change"] == "restored"].equals(index[model.labels_ < 0])
+    assert changes.index[changes["change"] == "restored"].equals(table.index[model.labels_ == -1])
     assert tw.bootstrap_stability(model, X, replicates=2)["rows"].sum() == 118
     assert tw.local_optima(model, X, searches=1)["own"].sum() == 1
 
@@ -105,7 +105,7 @@ def test_one_column_results_are_in_original_units(scale):
     stamps = datasets.hidalgo_stamps()
     prepared = prepare(stamps, scale=scale)
     model, data = fit_prepared(prepared), prepared.to_data()
-    for x in (stamps, data, prepared.values):
+    for x in (stamps, data, prepared.original):
         posteriors = tw.posterior_table(model, x)
         assert posteriors["value"].tolist() == pytest.approx(np.unique(stamps))
         assert np.array_equal(posteriors["cluster"], model.predict(np.unique(stamps)[:, None]))

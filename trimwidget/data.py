@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,14 @@ from ._native.simd import WIDTH
 from ._native.tiles import take_rows, tile_rows
 from ._native.workspace import Rows, allocate_aligned
 from ._utils.typing import Array
-from .preprocessing.spreads import compute_median_and_decile_range, compute_median_and_mad
+from .preprocessing.scaling import Scaling
+from .preprocessing.spreads import (
+    compute_median,
+    compute_median_and_decile_range,
+    compute_median_and_mad,
+    drop_missing,
+)
+lazy from .preprocessing.preprocessor import Preprocessor
 
 # The size of the sample that is used for standardization, and to look for duplicates and
 # collinearity.
@@ -127,22 +134,6 @@ class StandardizedData:
     distinct: TiledData  # duplicates merged into weights, if there are many
 
 
-class Preprocessor(Protocol):
-    """Maps a user's table to the fitted units. It is picklable and holds no rows."""
-
-    def transform(self, rows: Any) -> Array:
-        """(m, p) values in the fitted units, from a table or an array in the original units."""
-
-    def select_columns(self, rows: Any) -> Array:
-        """What `transform` takes, as (m, p) values in the original units."""
-
-    def to_data(self, table: Any) -> Data:
-        """The rows of a table in the original units that a fit would use, with their index."""
-
-    def to_original(self, values: ArrayLike) -> Array:
-        """(..., p) values in the original units."""
-
-
 class Data:
     """An (n, p) matrix, with optional frequency weights and column names.
 
@@ -153,7 +144,8 @@ class Data:
         data = Data(X)
         fits = [TClust(k).solve(data) for k in (2, 3, 4)]
 
-    `index` holds the rows' labels, and `preprocessor` is the one that produced `X`.
+    `index` holds the rows' labels. With a `preprocessor`, `X` holds the scaled values that it gave
+    for a table, and `row_mask` marks the rows of that table which were usable.
     """
 
     def __init__(
@@ -164,6 +156,7 @@ class Data:
         *,
         index: Any = None,
         preprocessor: Preprocessor | None = None,
+        row_mask: Array | None = None,
     ) -> None:
         self.values: Array = np.asarray(fill_masked_cells(X), dtype=float)
         if self.values.ndim != 2 or 0 in self.values.shape:
@@ -172,7 +165,8 @@ class Data:
             )
         self.n, self.p = self.values.shape
         self.names, self.index, self.preprocessor = names, index, preprocessor
-        self.weights = None if sample_weight is None else _check_weights(sample_weight, self.n)
+        self.row_mask = row_mask
+        self.weights = None if sample_weight is None else check_weights(sample_weight, self.n)
         self.has_missing_cells = not np.isfinite(self.values).all()
         self.empty_rows = np.empty(0, np.intp)
         if self.has_missing_cells:
@@ -189,8 +183,47 @@ class Data:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tiles are cheaper to rebuild than to serialize.
-        state = {"index": self.index, "preprocessor": self.preprocessor}
+        state = {"index": self.index, "preprocessor": self.preprocessor, "row_mask": self.row_mask}
         return Data, (self.values, self.weights, self.names), state
+
+    def expand_rows(self, values: Array, fill_value: Any) -> Array:
+        """(n, ...) values with `fill_value` in the table's rows that were left out."""
+        if self.row_mask is None:
+            return values
+        expanded = np.full((len(self.row_mask), *values.shape[1:]), fill_value, values.dtype)
+        expanded[self.row_mask] = values
+        return expanded
+
+    def replace_weights(self, sample_weight: ArrayLike | None) -> Data:
+        """The same rows with other weights; unchanged for None."""
+        if sample_weight is None:
+            return self
+        return Data(self.values, sample_weight, self.names, **self.__reduce__()[2])
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        """The map from the user's units to those of `values`."""
+        return self.preprocessor.scaling if self.preprocessor else Scaling.make_identity(self.p)
+
+    @cached_property
+    def log_jacobians(self) -> Array:
+        """(n,): added to log densities of the observed `values`, they give the user's units."""
+        scaling = self.scaling
+        is_constant = scaling.is_linear & (not self.has_missing_cells or scaling.spreads == 1)
+        total = np.full(self.n, -np.log(scaling.spreads[is_constant]).sum())
+        for j in np.flatnonzero(~is_constant).tolist():
+            total += scaling.compute_log_jacobian(self.values[:, j], j)
+        return total
+
+    @cached_property
+    def missing_log_jacobians(self) -> Array:
+        """(n,): what each row's missing cells would add to it, at their columns' medians."""
+        columns = (drop_missing(column)[0] for column in self.values.T)
+        medians = [compute_median(column) if len(column) else 0.0 for column in columns]
+        return np.isnan(self.values) @ self.scaling.compute_log_jacobian(medians)
+
+    def sum_log_jacobians(self, weights: Array) -> float:
+        return float(np.einsum("i,i", weights, self.log_jacobians)) if self.preprocessor else 0.0
 
     def format_name(self, column: int) -> str:
         return str(column) if self.names is None else repr(str(self.names[column]))
@@ -326,7 +359,7 @@ def fill_masked_cells(X: Any) -> Any:
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
-def _check_weights(sample_weight: ArrayLike, n: int) -> Array:
+def check_weights(sample_weight: ArrayLike, n: int) -> Array:
     weights = np.array(sample_weight, dtype=float)
     if weights.ndim == 0:
         weights = np.full(n, weights)

@@ -15,6 +15,7 @@ from ._utils.typing import Array
 from .data import Data, Standardizer
 from .models import Family, Region
 from .models.family import Parameters
+from .models.likelihood import correct_trimming
 from .models.missing.calibration import Calibration, DensityCalibration, DistanceCalibration
 from .models.scoring import get_tiled_posteriors, get_unit_offsets, run_e_step, score_clusters
 
@@ -28,14 +29,16 @@ TRIMMED, NO_CLUSTER = -1, -2
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted model, in the units of its data, of which it keeps no copy.
+    """A fitted model, which keeps no copy of its data.
 
-    Methods that take rows accept an (m, p) array or a `Data`.
+    A log-likelihood `objective` is in the user's units. Everything else is in the units of the
+    data's `values`, and so are the rows that methods take, as an (m, p) array or a `Data`.
     """
 
     family: Family
     alpha: float
     objective: float
+    scaled_objective: float  # without the Jacobian of the data's scaling; the search optimizes it
     converged: bool
     n_iter: int
     binds: bool | None  # whether the constraint does; None for a model without one
@@ -203,6 +206,20 @@ class Fit:
             ),
         )
         return self.family.to_row_scores(scores, self.standardizer)
+
+    def compute_score_offsets(self, data: Data) -> Array | None:
+        """(m,): the log density that stands in for missing cells in trimming; None without any."""
+        if not data.has_missing_cells:
+            return None
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(self.score(data) - self.score_observed(data))
+
+    def compute_signed_objective(self, data: Data) -> float:
+        """What the search maximizes, in a form that compares fits of its rows, `data`."""
+        if not self.family.has_density:
+            return self.objective if self.higher_is_better else -self.objective
+        offsets = self.compute_score_offsets(data) if self.alpha else None
+        return self.scaled_objective + correct_trimming(data, self.kept, offsets)
 
     def predict(self, X: ArrayLike | Data) -> Array:
         """(m,): the best cluster, or `TRIMMED` for a row that scores below `threshold`."""

@@ -17,7 +17,8 @@ from ._utils.typing import Array
 from ._utils.validation import MAX_CLUSTERS, check_integer
 from .data import Data
 from .estimators import TClust
-from .estimators.base import TrimmedClustering
+from .estimators.base import FitCallback, TrimmedClustering
+from .estimators.columns import COLUMN_DEFAULTS, prepare_training_rows, reads_table
 from .fit import NO_CLUSTER, Fit
 from .models import Family
 from .models.gaussian.family import Gaussian
@@ -25,8 +26,6 @@ from .tables import as_frame
 
 # Receives the completed fraction and the partial result (None if unchanged). May raise to cancel.
 type ProgressCallback = Callable[[float, Any], None] | None
-# The `progress_callback` of an estimator's `solve`.
-type FitCallback = Callable[[float], None] | None
 
 MAX_REPLICATES = 1_000_000
 _MAX_AXIS_LENGTH = 200
@@ -35,12 +34,15 @@ _COMPARED_ROW_COUNT = 64
 _SEARCH_FIELDS = ("max_floor", "search_budget_factor")
 
 
-def as_data(X: Any, sample_weight: ArrayLike | None = None) -> Data:
-    """Convert an (n,) or (n, p) array or a numeric table, keeping its index and column names."""
+def as_data(X: Any, sample_weight: ArrayLike | None = None, model: Any = None) -> Data:
+    """Convert an (n,) or (n, p) array or a numeric table, keeping its index and column names.
+
+    If the estimator `model` selects or scales columns, the rows are those that it would fit.
+    """
+    if isinstance(model, TrimmedClustering) and reads_table(model):
+        return prepare_training_rows(model, X, sample_weight)
     if isinstance(X, Data):
-        if sample_weight is None:
-            return X
-        return Data(X.values, sample_weight, X.names, index=X.index, preprocessor=X.preprocessor)
+        return X.replace_weights(sample_weight)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiu":
         return Data(X, sample_weight)
     frame = as_frame(X).infer_objects()
@@ -66,11 +68,6 @@ def select_row_index(fitted_index: Any, X: Any, row_count: int) -> pd.Index:
     return pd.RangeIndex(row_count) if fitted_index is None else pd.Index(fitted_index)
 
 
-def to_original_units(values: Array, data: Data) -> Array:
-    """Convert (..., p) values from the fitted units of `data` to the user's."""
-    return values if data.preprocessor is None else data.preprocessor.to_original(values)
-
-
 @lru_cache(maxsize=4)
 def sample_rows(row_count: int, max_rows: int) -> Array | slice:
     """An indexer for all rows, or for a fixed pseudorandom sample of `max_rows` of them."""
@@ -86,14 +83,17 @@ def clone_with(model: Any, **parameters: Any) -> Any:
 
 
 def make_search_estimator(model: Any, **parameters: Any) -> Any:
-    """A copy of `model` (default TCLUST) without `init`, with each parameter that is not None."""
+    """A copy of `model` (default TCLUST) with each parameter that is not None.
+
+    It has no `init`, and fits a `Data` as it is: see `as_data`.
+    """
     model = TClust(random_state=0) if model is None else model
     if not isinstance(model, TrimmedClustering):
         raise ValueError(f"model={model!r} is not valid: use an estimator, such as TClust().")
     overrides = {name: value for name, value in parameters.items() if value is not None}
     if unknown := overrides.keys() - model.get_params().keys():
         raise ValueError(f"{type(model).__name__} has no parameter {unknown.pop()}. Omit it.")
-    return clone_with(model, init=None, **overrides)
+    return clone_with(model, init=None, **COLUMN_DEFAULTS, **overrides)
 
 
 def get_warm_start_effort(model: Any, hard_assignment_effort: str = "normal") -> str:
@@ -161,12 +161,10 @@ def check_fitted_estimator(model: Any, X: Any, sample_weight: ArrayLike | None) 
 
 
 def to_fitted_units(model: Any, X: Any, sample_weight: ArrayLike | None = None) -> Data:
-    """The usable rows of `X` in the fitted units of `model`. A `Data` is already in those units."""
-    get_fit(model)
-    preprocessor = None if isinstance(model, Fit) else model.preprocessor_
-    if preprocessor is not None and not isinstance(X, Data):
-        X = preprocessor.to_data(X)
-    return as_data(X, sample_weight)
+    """The rows of `X` that the fitted `model` would use, in its scaled units."""
+    if get_fit(model) is model or model.preprocessor_ is None:
+        return as_data(X, sample_weight)
+    return model.to_data(X, sample_weight, keeps_all_rows=False)
 
 
 def check_training_rows(
@@ -181,8 +179,7 @@ def check_training_rows(
     ):
         raise ValueError(
             f"X does not hold the {len(fit.labels):,} rows and {fit.p} columns that the model was "
-            "fitted to. Pass the same values in the same order and units; for an explorer's "
-            "model, pass its table or `explorer.state.data`."
+            "fitted to. Pass the same values in the same order, in their original units."
         )
     return fit, data
 

@@ -145,5 +145,5 @@ def test_diagnostics_keep_the_covariance_structure(code):
 def test_a_diagonal_fit_with_more_columns_than_rows_is_reweighted():
     rows = blobs(60, p=80, k=2)
     model = tw.TClust(2, alpha=0.2, covariance_type="EII", random_state=0)
-    model.adopt(model.solve(tw.Data(rows)))
+    model.adopt(model.solve(data := tw.Data(rows)), data)
     assert tw.reweight(model, rows)["restored"].sum() >= 6

@@ -24,7 +24,7 @@ def test_the_model_predicts_from_the_original_units(explore, athletes, scale):
     explorer = explore(athletes, k=2, scale=scale)
     rows, expected = athletes.dropna(), explorer.to_frame()["cluster"].dropna()
     for model in (explorer.model, pickle.loads(pickle.dumps(explorer.model))):
-        for X in (rows, rows[rows.columns[::-1]], rows.to_numpy(), explorer.prepared.values):
+        for X in (rows, rows[rows.columns[::-1]], rows.to_numpy(), explorer.state.data):
             assert_array_equal(model.predict(X), expected)
 
 

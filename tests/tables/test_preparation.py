@@ -45,24 +45,21 @@ def test_polars_integers_with_nulls_stay_exact():
 
 
 @pytest.mark.parametrize("scale", SCALES)
-def test_the_preprocessor_scales_original_rows_once_also_after_pickling(frame, scale):
+def test_the_preprocessor_scales_original_rows_also_after_pickling(frame, scale):
     prepared = prepare(frame.assign(b=frame.b * 1000), scale=scale)
     stored = pickle.dumps(prepared.preprocessor)
     assert len(stored) < prepared.values.nbytes
-    for rows in (
-        prepared.frame,
-        prepared.original,
-        prepared.values,
-        prepared.transform(prepared.frame),
-    ):
-        np.testing.assert_array_equal(pickle.loads(stored).transform(rows), prepared.values)
+    preprocessor = pickle.loads(stored)
+    for rows in (prepared.frame, prepared.original):
+        scaled = preprocessor.transform(preprocessor.to_frame(rows))
+        np.testing.assert_array_equal(scaled, prepared.values)
 
 
 def test_data_has_the_index_and_weights_of_the_usable_rows(frame):
     frame = frame.assign(n=np.arange(60) % 3 + 1.0).set_axis(range(100, 160))
     frame.loc[101, ["a", "b"]], frame.loc[105, "n"] = np.nan, np.nan
     prepared = prepare(frame, weight="n", scale="robust")
-    for data in (prepared.to_data(), prepared.preprocessor.to_data(frame)):
+    for data in (prepared.to_data(), prepare(frame, **prepared.estimator_parameters).to_data()):
         assert data.index.equals(frame.index.drop([101, 105]))
         np.testing.assert_array_equal(data.weights, frame.n.drop([101, 105]))
         np.testing.assert_array_equal(data.values, prepared.values)

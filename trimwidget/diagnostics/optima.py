@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from .._utils.parallel import get_task_n_jobs, map_tasks, spawn_seeds
 from .._utils.validation import check_integer
 from ..data import Data
+from ..estimators.base import FitCallback
 from ..inputs import (
-    FitCallback,
     ProgressCallback,
     check_fitted_estimator,
     clone_with,
@@ -62,7 +62,7 @@ def local_optima(
         table = pd.DataFrame(
             {
                 "objective": optimum.objective,
-                "gap": reference.merit - optimum.merit,
+                "gap": reference.signed_objective - optimum.signed_objective,
                 "rows_differ": changed_row_counts[optimum],
                 "searches": search_counts[optimum],
                 "own": optimum is reference,
@@ -70,7 +70,7 @@ def local_optima(
                 "starts_run": fit.agreement[1] if optimum is reference else None,
                 "solution": optimum,
             }
-            for optimum in sorted(changed_row_counts, key=lambda optimum: -optimum.merit)
+            for optimum in sorted(changed_row_counts, key=lambda optimum: -optimum.signed_objective)
         )
         return table.astype({"starts_reached": "Int64", "starts_run": "Int64"})
 
@@ -99,7 +99,9 @@ def _find_optimum(
 
 def is_same_optimum(first: Solution, second: Solution) -> bool:
     """Whether two fits have the same partition, up to their convergence tolerance."""
-    relative_gap = abs(first.objective - second.objective) / (abs(first.objective) or 1.0)
+    relative_gap = abs(first.signed_objective - second.signed_objective) / (
+        abs(first.signed_objective) or 1.0
+    )
     if relative_gap > _LOOSE_TOLERANCE:
         return False
     changed_fraction = find_changed_rows(first.labels, second.labels).mean()

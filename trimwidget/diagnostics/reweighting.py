@@ -17,7 +17,6 @@ from ..inputs import (
     get_covariance_code,
     get_row_index,
     sample_rows,
-    to_original_units,
 )
 from ..models.covariance.structure import CovarianceStructure
 from .distances import compute_squared_distances, impute_residuals
@@ -92,25 +91,16 @@ def reweight(
     }
     table = pd.DataFrame(columns, get_row_index(data))
     centres[clusters], covariances[clusters] = result.centres, result.covariances
+    slopes = np.exp(-data.scaling.compute_log_jacobian(centres))  # for the delta method
     table.attrs = {
         "alpha": result.trimmed_fraction,
         "contamination": estimate_contamination(result.trimmed_fraction, level),
         # Lists, because pandas compares attrs with == when it joins tables.
         "weights": np.bincount(clusters, result.sizes / result.sizes.sum(), fit.k).tolist(),
-        "means": to_original_units(centres, data).tolist(),
-        "covariances": _convert_covariances(centres, covariances, data).tolist(),
+        "means": data.scaling.undo(centres).tolist(),
+        "covariances": (covariances * slopes[:, :, None] * slopes[:, None, :]).tolist(),
     }
     return table
-
-
-def _convert_covariances(centres: Array, covariances: Array, data: Data) -> Array:
-    """Covariances in the original units, by the delta method. It is exact for a linear scale."""
-    if data.preprocessor is None:
-        return covariances
-    step = 1e-3 * np.sqrt(covariances.diagonal(axis1=1, axis2=2))
-    upper, lower = (to_original_units(centres + sign * step, data) for sign in (1, -1))
-    derivatives = (upper - lower) / (2 * step)
-    return covariances * derivatives[:, :, None] * derivatives[:, None, :]
 
 
 def estimate_contamination(trimmed_fraction: float, level: float) -> float:

@@ -13,7 +13,7 @@ from .._utils.typing import Array
 from .._utils.validation import check_fraction, check_integer
 from ..data import Data
 from ..fit import NO_CLUSTER, TRIMMED
-from ..inputs import check_training_rows, get_row_index, to_original_units
+from ..inputs import check_training_rows, get_row_index
 from .distances import compute_squared_distances
 
 
@@ -135,10 +135,10 @@ def standout_columns(
     z = (values - centre) / std
     means, variances = _predict_cells(z, covariance / std / std[:, None], is_used)
     columns = {
-        "value": to_original_units(values, data),
-        "centre": to_original_units(centre, data),
+        "value": data.scaling.undo(values),
+        "centre": data.scaling.undo(centre),
         "z": z,
-        "expected": to_original_units(centre + means * std, data),
+        "expected": data.scaling.undo(centre + means * std),
         "surprise": (z - means) / np.sqrt(variances),
         "trimmed": is_trimmed,
     }

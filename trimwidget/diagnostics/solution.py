@@ -1,6 +1,5 @@
 """A compact record of a fit, for result tables."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -12,7 +11,8 @@ from ..data import Data
 from ..fit import Fit
 from ..inputs import clone_with, get_covariance_code
 from ..models.gaussian.family import Gaussian
-from ..models.likelihood import compute_bic, compute_trimming_correction
+from ..models.likelihood import compute_bic, compute_trimmed_log_likelihood, convert_units
+from ..preprocessing.preprocessor import Preprocessor
 
 _RELATIVE_TOLERANCE = 1e-9  # of the objective
 
@@ -21,14 +21,16 @@ _RELATIVE_TOLERANCE = 1e-9  # of the objective
 class Solution:
     """A fit's parameters and labels, without its per-row scores.
 
-    `solution.estimator.fit(X)` restores the full fit without a search. `X` is in the fitted units.
+    `solution.estimator.fit(X)` restores the full fit without a search.
     """
 
-    model: Any  # unfitted, with this fit's parameters
+    model: Any  # unfitted, with this fit's settings for the scaled values
+    preprocessor: Preprocessor | None
     parameters: dict[str, Array]
     weights: Array  # (k,), 0 for an empty cluster
     objective: float
-    merit: float  # see `compute_merit`
+    signed_objective: float  # see `Fit.compute_signed_objective`
+    log_likelihood: float  # that value in the original units, for a model with a density
     binds: bool | None
     labels: Array  # (n,), in the smallest integer type
     index: Any  # the rows' labels, or None
@@ -42,12 +44,16 @@ class Solution:
         min_cluster_size = fit.weights.min() * fit.kept_weight * data.rows_per_weight
         # Without an orientation of its own, a cluster estimates each variance separately.
         dimension = fit.p if get_covariance_code(fit.family)[2] == "V" else 1
+        signed_objective = fit.compute_signed_objective(data)
         return cls(
             model=model,
+            preprocessor=data.preprocessor,
             parameters=fit.parameters,
             weights=fit.weights,
             objective=fit.objective,
-            merit=compute_merit(fit, data),
+            signed_objective=signed_objective,
+            log_likelihood=signed_objective
+            + convert_units(data, fit.kept) * fit.family.has_density,
             binds=fit.binds,
             labels=fit.labels.astype(np.min_scalar_type(-fit.k)),
             index=fit.index,
@@ -62,7 +68,12 @@ class Solution:
     @property
     def estimator(self) -> Any:
         """An unfitted estimator that is initialized at this solution, and so converges to it."""
-        return clone_with(self.model, init=self.parameters)
+        columns = self.preprocessor.estimator_parameters if self.preprocessor else {}
+        return clone_with(self.model, init=self.parameters, **columns)
+
+    def restore_fit(self, data: Data) -> Fit:
+        """The full fit of `data`, the rows that were fitted."""
+        return clone_with(self.model, init=self.parameters).solve(data)
 
     @property
     def nonempty_cluster_count(self) -> int:
@@ -70,7 +81,7 @@ class Solution:
 
     def compute_criterion(self, data: Data, is_classified: bool = False) -> float:
         """The BIC of a fit of `data` (CLA for TCLUST), or with `is_classified` a mixture's ICL."""
-        log_likelihood = self.classification_objective if is_classified else self.merit
+        log_likelihood = self.classification_objective if is_classified else self.log_likelihood
         assert log_likelihood is not None and self.n_parameters is not None
         return compute_bic(
             log_likelihood, self.n_parameters, self.kept_weight, data.rows_per_weight
@@ -78,42 +89,21 @@ class Solution:
 
     def is_better_than(self, other: Solution) -> bool:
         """Whether the objective is better than that of `other` by more than rounding error."""
-        return self.merit - other.merit > _RELATIVE_TOLERANCE * abs(other.merit)
+        return is_improvement(self.signed_objective, other.signed_objective)
 
     def __repr__(self) -> str:
         return f"<{type(self.model).__name__} fit>"
 
 
-def compute_merit(fit: Fit, data: Data) -> float:
-    """The objective in a form that compares fits of `data`. Higher is better."""
-    if not fit.family.has_density:
-        return fit.objective if fit.higher_is_better else -fit.objective
-    if not (data.has_missing_cells and fit.alpha):
-        return fit.objective
-    offsets = _get_score_offsets(fit, data)
-    return fit.objective + compute_trimming_correction(fit.kept, data.row_weights, offsets)
-
-
-def _get_score_offsets(fit: Fit, data: Data) -> Array:
-    """(n,): the log density that stands in for each row's missing cells in trimming."""
-    with np.errstate(invalid="ignore"):
-        return np.nan_to_num(fit.scores - fit.score_observed(data))
+def is_improvement(signed_objective: float, previous: float) -> bool:
+    return signed_objective - previous > _RELATIVE_TOLERANCE * abs(previous)
 
 
 def _compute_classification_objective(fit: Fit, data: Data) -> float:
-    """The TCLUST merit at a fit's parameters, trimming by the TCLUST scores."""
+    """The TCLUST log-likelihood at a fit's parameters, trimming by the TCLUST scores."""
     if isinstance(fit.family, Gaussian):  # its hard E-step includes the prices of trimmed cells
         scores = replace(fit, family=replace(fit.family, is_mixture=False)).score_observed(data)
     else:
         scores = reduce(np.maximum, fit.log_components(data).T)
-    if data.weights is None and not data.has_missing_cells:
-        boundary = data.n - math.ceil(fit.kept_weight)  # no other rank matters, so do not sort
-        scores.partition(boundary)
-        excess_weight = data.n - boundary - fit.kept_weight
-        return float(scores[boundary:].sum() - excess_weight * scores[boundary])
-    offsets = _get_score_offsets(fit, data) if data.has_missing_cells else np.zeros(data.n)
-    order, kept = np.argsort(-(scores + offsets)), np.empty(data.n)
-    kept[order] = np.diff(data.row_weights[order].cumsum().clip(max=fit.kept_weight), prepend=0.0)
-    is_kept = kept > 1e-12 * fit.kept_weight  # a rounding error must not admit a far outlier
-    correction = compute_trimming_correction(kept, data.row_weights, offsets)
-    return float(scores[is_kept] @ kept[is_kept]) + correction
+    offsets = fit.compute_score_offsets(data)
+    return compute_trimmed_log_likelihood(data, scores, offsets, fit.kept_weight)

@@ -10,9 +10,9 @@ from .._utils.parallel import get_task_n_jobs, map_tasks, spawn_seeds
 from .._utils.typing import Array
 from .._utils.validation import check_integer
 from ..data import Data
+from ..estimators.base import FitCallback
 from ..fit import NO_CLUSTER
 from ..inputs import (
-    FitCallback,
     ProgressCallback,
     check_fitted_estimator,
     clone_with,

@@ -1,6 +1,7 @@
 """The scikit-learn estimators."""
 
-from .base import FitWarning, TrimmedClustering
+from .base import TrimmedClustering
+from .columns import FitWarning
 from .gaussian import TClust, TrimmedGaussianMixture
 from .kmeans import TrimmedKMeans
 from .skew_normal import TrimmedSkewNormalMixture

@@ -3,7 +3,8 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import replace
 from typing import Any, ClassVar, Self
 
@@ -23,24 +24,48 @@ from .._utils.validation import (
     check_option,
     make_generator,
 )
-from ..data import Data, Preprocessor, fill_masked_cells
-from ..fit import Fit
+from ..data import Data, fill_masked_cells
+from ..fit import NO_CLUSTER, TRIMMED, Fit
 from ..models import Family
-from ..models.likelihood import compute_aic, compute_bic, compute_trimming_correction
+from ..models.likelihood import compute_aic, compute_bic, compute_trimmed_log_likelihood
 from ..models.missing.calibration import Calibration
 from ..models.options import Option
+from ..preprocessing.scale_choice import Scale, check_scale
 from ..reporting.summary import FitSummary, summarize_fit
 from ..search import EFFORTS, Problem, Search
 from ..search.problem import Start
 from ..search.reference import make_reference_fit
+from .columns import (
+    FitWarning,
+    has_column_names,
+    prepare_new_rows,
+    prepare_training_rows,
+    reads_table,
+)
+lazy from ..tables import as_frame
 
 _MAX_RECALIBRATIONS = 5
+_OBJECTIVE_TOLERANCE = 1e-3  # relative
+# `predict` warns if it trims more than this fraction of at least this many rows.
+_MAX_TRIMMED_FRACTION, _MIN_CHECKED_ROWS = 0.9, 5
 
-type ProgressCallback = Callable[[float], None] | None
+# Receives the completed fraction, and may raise to cancel.
+type FitCallback = Callable[[float], None] | None
 
 
-class FitWarning(UserWarning):
-    """A property of the data or of the fit makes the result unreliable."""
+class Optimum(dict[str, Array]):
+    """Parameters as `init`, with the objective that they reach on the rows that they came from."""
+
+    def __init__(self, parameters: Mapping[str, Array], objective: float) -> None:
+        super().__init__({name: np.asarray(value) for name, value in parameters.items()})
+        self.objective = objective
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Optimum, (dict(self), self.objective)
+
+    def is_reached_by(self, fit: Fit) -> bool:
+        unit = max(abs(self.objective), fit.kept_weight * fit.family.has_density)
+        return abs(fit.objective - self.objective) <= _OBJECTIVE_TOLERANCE * unit
 
 
 class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
@@ -51,6 +76,18 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     n_clusters : int
     alpha : float
         0 <= alpha < 1. Exactly ceil(n·alpha) rows are trimmed.
+    columns : list of names or positions, optional
+        The columns of a table to fit. By default, all but `weight`.
+    scale : {"none", "auto", "robust", "standard", "log"}, dict or Scaling
+        A dict from column name to "none", "log" or "asinh" is applied before robust scaling.
+        Methods take rows in the original units and give likelihoods in them. Fitted parameters,
+        `init` and the distances of trimmed k-means are in the scaled units.
+    weight : str, optional
+        A column of frequencies, which `sample_weight` overrides.
+    missing : {"keep", "drop"}
+        Whether incomplete rows are fitted.
+    missing_codes : dict or "auto", optional
+        For each column, the values that stand for a missing cell.
     fractional : bool
         Trim the weight n·alpha exactly, keeping the boundary row in part.
     effort : {"quick", "normal", "wide", "thorough"}
@@ -65,7 +102,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     Attributes
     ----------
     labels_ : (n,) cluster indices, in the order of the centres' first column; −1 for a trimmed
-        row, and −2 for a row with no observed cell
+        row, and −2 for a row with no observed cell or that was left out
     objective_, converged_, n_iter_
     fit_ : the `Fit`, which holds everything else
     """
@@ -74,6 +111,11 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
 
     n_clusters: int
     alpha: float
+    columns: Any
+    scale: Scale
+    weight: Any
+    missing: str
+    missing_codes: Any
     fractional: bool
     effort: str
     init: Any
@@ -85,13 +127,14 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         """Validate the model's own parameters, and return the model."""
 
     @abstractmethod
-    def _set_fitted_parameters(self, fit: Fit) -> None:
+    def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
         """Set the model's own fitted attributes."""
 
     def check_settings(self) -> Family:
         """Return the model, or raise a ValueError that gives a parameter's valid range."""
         check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         check_fraction("alpha", self.alpha)
+        check_scale(self.scale)
         check_option("fractional", self.fractional, (False, True))
         check_option("effort", self.effort, EFFORTS)
         if self.n_jobs is not None and not check_integer("n_jobs", self.n_jobs, -1024, 1024):
@@ -118,7 +161,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         return Problem(family, data, k, alpha, self.fractional, thread_count, calibration)
 
     def _make_search(
-        self, data: Data, starts: Sequence[Start] = (), progress_callback: ProgressCallback = None
+        self, data: Data, starts: Sequence[Start] = (), progress_callback: FitCallback = None
     ) -> Search:
         """For incomplete rows, scores are calibrated on a preview, from the first start if any."""
         problem, rng = self._make_problem(data, starts, None), make_generator(self.random_state)
@@ -127,7 +170,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
             problem = self._make_problem(data, starts, reference.calibrate(data))
         return Search(problem, rng, progress_callback)
 
-    def _recalibrate(self, data: Data, fit: Fit, progress_callback: ProgressCallback) -> Fit:
+    def _recalibrate(self, data: Data, fit: Fit, progress_callback: FitCallback) -> Fit:
         """Calibrate incomplete rows on the fit itself and converge, until the labels repeat."""
         if not data.has_missing_cells:
             return fit
@@ -140,23 +183,35 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         return replace(result, agreement=fit.agreement, _rival_params=fit._rival_params)
 
     def solve(
-        self, data: Data, starts: Sequence[Start] = (), progress_callback: ProgressCallback = None
+        self, data: Data, starts: Sequence[Start] = (), progress_callback: FitCallback = None
     ) -> Fit:
         """The result of `fit`, without warnings and without changing the estimator.
 
         `starts` are earlier fits, of any model and settings, to try as well (not with `init`).
         `progress_callback` is called often with the fraction done, and may raise to cancel.
         """
-        if self.init is not None:
-            fit = self._make_search(data, [self.init], progress_callback).converge(self.init)
-        else:
-            fit = self._make_search(data, starts, progress_callback).run(
-                EFFORTS[self.effort], starts
-            )
-        return self._recalibrate(data, fit, progress_callback)
+        data = prepare_training_rows(self, data) if reads_table(self) else data
+        return self._solve_scaled(data, starts, progress_callback)
+
+    def _solve_scaled(self, data: Data, starts: Sequence[Start], callback: FitCallback) -> Fit:
+        if isinstance(self.init, Optimum):  # other rows or settings than its own need a search
+            with suppress(ValueError):
+                if self.init.is_reached_by(fit := self._converge(data, callback)):
+                    return fit
+        elif self.init is not None:
+            return self._converge(data, callback)
+        return self._search(data, starts, callback)
+
+    def _converge(self, data: Data, callback: FitCallback) -> Fit:
+        fit = self._make_search(data, [self.init], callback).converge(self.init)
+        return self._recalibrate(data, fit, callback)
+
+    def _search(self, data: Data, starts: Sequence[Start], callback: FitCallback) -> Fit:
+        fit = self._make_search(data, starts, callback).run(EFFORTS[self.effort], starts)
+        return self._recalibrate(data, fit, callback)
 
     def refine(
-        self, data: Data, starts: Sequence[Start], progress_callback: ProgressCallback = None
+        self, data: Data, starts: Sequence[Start], progress_callback: FitCallback = None
     ) -> Fit:
         """The best of the starts, each run to convergence, with no search."""
         fit = self._make_search(data, starts, progress_callback).refine(starts)
@@ -174,26 +229,17 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         """A start, random or at (k, p) centres, and then each EM iterate from it."""
         return self._make_search(data).iterate(None if centres is None else np.asarray(centres))
 
-    def adopt(
-        self,
-        fit: Fit,
-        feature_names: Sequence[str] | None = None,
-        preprocessor: Preprocessor | None = None,
-    ) -> Self:
-        """Set the fitted attributes from a `Fit`.
-
-        With a `preprocessor`, methods take and return rows in the original units, while the fitted
-        parameters stay in the preprocessed units. A `Data` is always in the preprocessed units.
-        """
-        self.fit_, self.n_features_in_, self.preprocessor_ = fit, fit.p, preprocessor
-        if feature_names is not None:
-            self.feature_names_in_ = np.array(feature_names, dtype=object)
-        self.labels_, self.objective_ = fit.labels, fit.objective
+    def adopt(self, fit: Fit, data: Data) -> Self:
+        """Set the fitted attributes from a `Fit` of `data`."""
+        self.fit_, self.n_features_in_, self.preprocessor_ = fit, fit.p, data.preprocessor
+        if data.preprocessor is not None:
+            self.feature_names_in_ = np.array(data.preprocessor.names, dtype=object)
+        self.labels_, self.objective_ = data.expand_rows(fit.labels, NO_CLUSTER), fit.objective
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
-        self._set_fitted_parameters(fit)
+        self._set_fitted_parameters(fit, data)
         return self
 
-    def _to_data(self, X: Any, sample_weight: ArrayLike | None, reset: bool) -> Data:
+    def _validate_rows(self, X: Any, sample_weight: ArrayLike | None, reset: bool) -> Data:
         is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size > 0
         if is_plain and reset:  # scikit-learn's checks would take a tenth of a small fit's time
             self.__dict__.pop("feature_names_in_", None)
@@ -203,50 +249,73 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         index = X.index if hasattr(X, "iloc") else None
         return Data(values, sample_weight, getattr(X, "columns", None), index=index)
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit (n, p) rows. `sample_weight` holds frequencies; `y` is ignored."""
-        fit = self.solve(self._to_data(X, sample_weight, reset=True))
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a table or an array. `sample_weight` holds frequencies; `y` is ignored."""
+        if reads_table(self):
+            data = prepare_training_rows(self, X, sample_weight)
+        else:
+            data = self._validate_rows(X, sample_weight, reset=True)
+        fit = self._solve_scaled(data, (), None)
         for note in fit.notes:
             warnings.warn(note, FitWarning, stacklevel=2)
         if not fit.converged:
             message = f"The fit had not converged after {fit.n_iter} steps. A smaller c may help."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return self.adopt(fit)
+        self.adopt(fit, data)
+        if data.preprocessor is not None and not has_column_names(X, self.columns):
+            validate_data(self, X, skip_check_array=True)  # records the array's width
+        return self
 
-    def _to_new_data(self, X: ArrayLike | Data, sample_weight: ArrayLike | None = None) -> Data:
+    def to_data(
+        self, X: Any, sample_weight: ArrayLike | None = None, *, keeps_all_rows: bool = True
+    ) -> Data:
+        """Rows in the fitted units: all of them, or those that a fit would use, with weights."""
         check_is_fitted(self, "fit_")
-        if isinstance(X, Data):
-            return X if sample_weight is None else Data(X.values, sample_weight)
-        if self.preprocessor_ is not None:
-            return Data(self.preprocessor_.transform(fill_masked_cells(X)), sample_weight)
-        return self._to_data(X, sample_weight, reset=False)
+        if self.preprocessor_ is None:
+            if isinstance(X, Data):
+                return X.replace_weights(sample_weight)
+            return self._validate_rows(X, sample_weight, reset=False)
+        if not (isinstance(X, Data) or hasattr(self, "feature_names_in_")):
+            data = self._validate_rows(X, None, reset=False)
+            X = data.values if data.index is None else as_frame(data.values).set_axis(data.index)
+        return prepare_new_rows(self.preprocessor_, X, sample_weight, keeps_all_rows)
 
     def predict(self, X: ArrayLike) -> Array:
         """(m,) clusters; −1 for rows that score worse than the worst kept training row."""
-        data = self._to_new_data(X)
-        return self.fit_.predict(data)
+        data = self.to_data(X)
+        labels = self.fit_.predict(data)
+        trimmed_count = np.count_nonzero(labels == TRIMMED)
+        max_fraction = max(_MAX_TRIMMED_FRACTION, (1 + self.fit_.alpha) / 2)
+        row_count = data.n - len(data.empty_rows)
+        if trimmed_count >= _MIN_CHECKED_ROWS and trimmed_count > max_fraction * row_count:
+            message = (
+                f"{trimmed_count:,} of {row_count:,} rows are trimmed, where the fit trimmed "
+                f"alpha={self.fit_.alpha:g}. Check that X is in the original units of the "
+                "training rows, and not scaled already."
+            )
+            warnings.warn(message, FitWarning, stacklevel=2)
+        return labels
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """(m, k) posterior probabilities, for rows that would be trimmed too."""
-        data = self._to_new_data(X)
+        data = self.to_data(X)
         return self.fit_.posteriors(data)
 
     def score_samples(self, X: ArrayLike) -> Array:
-        """(m,) scores of the rows' observed cells. Higher is better."""
-        data = self._to_new_data(X)
-        return self.fit_.score_observed(data)
+        """(m,) log densities of the rows' observed cells, in the original units."""
+        data = self.to_data(X)
+        return self.fit_.score_observed(data) + data.log_jacobians
 
     def impute(self, X: Any) -> Any:
         """`X` with its missing and trimmed cells replaced by their conditional means.
 
         A pandas frame gives a frame of the fitted columns, and anything else an (m, p) array.
         """
-        data = self._to_new_data(X)
+        data = self.to_data(X)
         values = self.fit_.impute(data)
         if self.preprocessor_ is not None and not isinstance(X, Data):
-            is_imputed = values != data.values
-            original = self.preprocessor_.select_columns(fill_masked_cells(X))
-            values = np.where(is_imputed, self.preprocessor_.to_original(values), original)
+            original = self.preprocessor_.select_columns(self.preprocessor_.to_frame(X))
+            values = np.where(values != data.values, data.scaling.undo(values), original)
         if not hasattr(X, "iloc") or X.ndim == 1:
             return values
         return type(X)(values, X.index, getattr(self, "feature_names_in_", X.columns))
@@ -254,10 +323,10 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log density of all rows under (1 − alpha)·mixture + alpha·background.
 
-        The background is uniform, on the volume of the training rows' bounding box. No row is
-        trimmed, so scores are comparable between models and settings. Higher is better.
+        The background is uniform, on the scaled training rows' bounding box. No row is trimmed, and
+        the density is in the original units, so it compares any two models. Higher is better.
         """
-        data = self._to_new_data(X, sample_weight)
+        data = self.to_data(X, sample_weight, keeps_all_rows=False)
         fit = self.fit_
         log_densities = logsumexp(np.nan_to_num(fit.log_components(data), neginf=-np.inf), axis=1)
         if fit.family.trims_cells:  # the prices of the trimmed cells
@@ -265,7 +334,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         if fit.alpha:
             background = math.log(fit.alpha) - ~np.isnan(data.values) @ np.log(fit.column_ranges)
             log_densities = np.logaddexp(math.log1p(-fit.alpha) + log_densities, background)
-        return float(np.average(log_densities, weights=data.weights))
+        return float(np.average(log_densities + data.log_jacobians, weights=data.weights))
 
     def summary(self) -> FitSummary:
         """What was fitted to which rows and columns, and how the clusters differ."""
@@ -282,33 +351,27 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
 class DensityClustering(TrimmedClustering):
     """A trimmed clustering with a likelihood."""
 
-    def _set_fitted_parameters(self, fit: Fit) -> None:
+    def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
         self.weights_, self.means_, self.covariances_ = fit.weights, fit.centres, fit.covariances
 
     def _compute_trimmed_log_likelihood(self, data: Data) -> tuple[float, float]:
         """The log-likelihood and the weight of the rows that remain after trimming by alpha."""
-        scores = self.fit_.score_observed(data)
-        trimming_scores = self.fit_.score(data) if data.has_missing_cells else scores
-        order = np.argsort(-trimming_scores)
         kept_weight = data.total_weight - data.get_trimmed_weight(self.alpha, self.fractional)
         if kept_weight <= 0:
             raise ValueError(f"alpha={self.alpha:g} trims all {data.n} rows. Pass more rows.")
-        kept = np.diff(data.row_weights[order].cumsum().clip(max=kept_weight), prepend=0.0)
-        is_kept = kept > 1e-12 * kept_weight  # a rounding error must not admit a far outlier
-        offsets = np.nan_to_num(trimming_scores - scores)[order]
-        correction = compute_trimming_correction(kept, data.row_weights[order], offsets)
-        return float(kept[is_kept] @ scores[order[is_kept]]) + correction, kept_weight
+        scores, offsets = self.fit_.score_observed(data), self.fit_.compute_score_offsets(data)
+        return compute_trimmed_log_likelihood(data, scores, offsets, kept_weight), kept_weight
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """−2·L + v·log h on the h kept rows; lower is better. For TCLUST this is CLA."""
-        data = self._to_new_data(X, sample_weight)
+        data = self.to_data(X, sample_weight, keeps_all_rows=False)
         log_likelihood, kept_weight = self._compute_trimmed_log_likelihood(data)
         parameter_count = self.fit_.n_parameters or 0
         return compute_bic(log_likelihood, parameter_count, kept_weight, data.rows_per_weight)
 
     def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """−2·L + 2·v on the kept rows; lower is better."""
-        data = self._to_new_data(X, sample_weight)
+        data = self.to_data(X, sample_weight, keeps_all_rows=False)
         log_likelihood, _ = self._compute_trimmed_log_likelihood(data)
         return compute_aic(log_likelihood, self.fit_.n_parameters or 0, data.rows_per_weight)
 
@@ -318,4 +381,4 @@ class DensityClustering(TrimmedClustering):
         check_integer("n_samples", n_samples, 1, 10**9)
         rng = make_generator(self.random_state if random_state is None else random_state)
         rows, labels = self.fit_.sample(n_samples, rng)
-        return rows if self.preprocessor_ is None else self.preprocessor_.to_original(rows), labels
+        return rows if self.preprocessor_ is None else self.preprocessor_.scaling.undo(rows), labels

@@ -3,10 +3,12 @@
 from typing import Any, ClassVar
 
 from .._utils.validation import check_fraction, check_option, check_ratio
+from ..data import Data
 from ..fit import Fit
 from ..models.covariance.structure import CODE_BY_NAME, COVARIANCE_TYPES, CovarianceStructure
 from ..models.gaussian.family import Gaussian
 from ..models.gaussian.options import OPTIONS
+from ..preprocessing.scale_choice import Scale
 from .base import DensityClustering
 
 
@@ -25,6 +27,11 @@ class _GaussianClustering(DensityClustering):
         constraint: str = "eigen",
         c_shape: float | None = None,
         equal_weights: bool = False,
+        columns: Any = None,
+        scale: Scale = "none",
+        weight: Any = None,
+        missing: str = "keep",
+        missing_codes: Any = None,
         fractional: bool = False,
         effort: str = "normal",
         init: Any = None,
@@ -35,6 +42,8 @@ class _GaussianClustering(DensityClustering):
         self.c, self.constraint, self.c_shape = c, constraint, c_shape
         self.covariance_type, self.cell_alpha = covariance_type, cell_alpha
         self.equal_weights = equal_weights
+        self.columns, self.scale, self.weight = columns, scale, weight
+        self.missing, self.missing_codes = missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> Gaussian:
@@ -59,9 +68,9 @@ class _GaussianClustering(DensityClustering):
             cell_alpha=check_fraction("cell_alpha", self.cell_alpha),
         )
 
-    def _set_fitted_parameters(self, fit: Fit) -> None:
-        super()._set_fitted_parameters(fit)
-        self.cell_mask_ = fit.cell_mask
+    def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
+        super()._set_fitted_parameters(fit, data)
+        self.cell_mask_ = data.expand_rows(fit.cell_mask, False)
 
 
 class TClust(_GaussianClustering):

@@ -9,10 +9,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._utils.typing import Array
 from .._utils.validation import check_positive
+from ..data import Data
 from ..fit import Fit
 from ..models.kmeans.family import KMeans
 from ..models.kmeans.options import OPTIONS
 from ..models.kmeans.penalties import make_penalty
+from ..preprocessing.scale_choice import Scale
 from .base import TrimmedClustering
 
 
@@ -53,6 +55,11 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
         alpha: float = 0.05,
         penalty: str | float | Callable[[Any], Any] = "squared",
         huber_scale: float = 1.0,
+        columns: Any = None,
+        scale: Scale = "none",
+        weight: Any = None,
+        missing: str = "keep",
+        missing_codes: Any = None,
         fractional: bool = False,
         effort: str = "normal",
         init: Any = None,
@@ -61,19 +68,21 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
     ) -> None:
         self.n_clusters, self.alpha, self.fractional = n_clusters, alpha, fractional
         self.penalty, self.huber_scale = penalty, huber_scale
+        self.columns, self.scale, self.weight = columns, scale, weight
+        self.missing, self.missing_codes = missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> KMeans:
         scale = check_positive("huber_scale", self.huber_scale)
         return KMeans(make_penalty(self.penalty, scale))
 
-    def _set_fitted_parameters(self, fit: Fit) -> None:
+    def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
         self.cluster_centers_, self.radius_ = fit.parameters["centres"], abs(fit.threshold)
         self._n_features_out = fit.k
 
     def transform(self, X: ArrayLike) -> Array:
         """(m, k) distances to the centres, over each row's observed cells."""
-        values = self._to_new_data(X).values
+        values = self.to_data(X).values
         distances_sq = [
             np.nansum((values - centre) ** 2, axis=1) for centre in self.cluster_centers_
         ]
@@ -81,5 +90,6 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
 
     def score_samples(self, X: ArrayLike) -> Array:
         """(m,): minus the penalty of the distance to the nearest centre."""
-        distances = -super().score_samples(X)
+        data = self.to_data(X)
+        distances = -self.fit_.score_observed(data)
         return -self._make_family().penalty(distances)

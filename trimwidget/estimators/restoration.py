@@ -1,17 +1,19 @@
 """Rebuilds a fit from stored parameters, with no search and no EM iteration."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from .._native.em import EMResult
 from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
 from ..models.family import Parameters
-from .base import TrimmedClustering
+from .base import Optimum, TrimmedClustering
 
 _CALIBRATION_FIELDS = ("covariance", "variances", "threshold")
 
@@ -58,6 +60,15 @@ def restore_fit(
             }
             problem = estimator._make_problem(data, [parameters], replace(computed, **stored))
     return problem.make_fit(params, result, agreement=agreement, rivals=tuple(rival_params))
+
+
+def make_fitted_model(estimator: Any, fit: Fit, data: Data, parameters: dict[str, Any]) -> Any:
+    """A fitted copy of the `estimator` that gave `fit`, with the `parameters` that gave `data`.
+
+    A clone of it reproduces the fit on the same table, and searches anew on any other.
+    """
+    init = estimator.init and Optimum(estimator.init, fit.objective)
+    return clone(estimator).set_params(init=init, **deepcopy(parameters)).adopt(fit, data)
 
 
 def get_calibration_values(fit: Fit) -> Parameters:

@@ -13,9 +13,10 @@ from ..fit import Fit
 from ..models.skew_normal.family import SkewNormal
 from ..models.skew_normal.initialization import compute_covariances
 from ..models.skew_normal.options import MAX_SKEW_DIRECTIONS, OPTIONS
+from ..preprocessing.scale_choice import Scale
 from ..search import config
 from ..search.problem import Start
-from .base import DensityClustering, ProgressCallback
+from .base import DensityClustering, FitCallback
 from .gaussian import TrimmedGaussianMixture
 
 _GAUSSIAN_TIME_FRACTION = 0.1
@@ -67,6 +68,11 @@ class TrimmedSkewNormalMixture(DensityClustering):
         c: float = 12.0,
         q: int = 1,
         skewness: str = "full",
+        columns: Any = None,
+        scale: Scale = "none",
+        weight: Any = None,
+        missing: str = "keep",
+        missing_codes: Any = None,
         fractional: bool = False,
         effort: str = "normal",
         init: Any = None,
@@ -75,6 +81,8 @@ class TrimmedSkewNormalMixture(DensityClustering):
     ) -> None:
         self.n_clusters, self.alpha, self.fractional = n_clusters, alpha, fractional
         self.c, self.q, self.skewness = c, q, skewness
+        self.columns, self.scale, self.weight = columns, scale, weight
+        self.missing, self.missing_codes = missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> SkewNormal:
@@ -119,39 +127,33 @@ class TrimmedSkewNormalMixture(DensityClustering):
             del parameters[name]
         return TrimmedGaussianMixture(**parameters)
 
-    def solve(
-        self, data: Data, starts: Sequence[Start] = (), progress_callback: ProgressCallback = None
-    ) -> Fit:
-        if self.init is not None:
-            return super().solve(data, starts, progress_callback)
+    def _search(self, data: Data, starts: Sequence[Start], callback: FitCallback) -> Fit:
         family = self._make_family_for(data, ())
-        gaussian_fit = self.gaussian().solve(
-            data, progress_callback=_scale_progress(progress_callback, 0.0, _GAUSSIAN_TIME_FRACTION)
+        gaussian_fit = self.gaussian()._search(
+            data, (), _scale_progress(callback, 0.0, _GAUSSIAN_TIME_FRACTION)
         )
-        progress_callback = _scale_progress(progress_callback, _GAUSSIAN_TIME_FRACTION, 1.0)
+        callback = _scale_progress(callback, _GAUSSIAN_TIME_FRACTION, 1.0)
         if (
             _get_floor_for_start(gaussian_fit, family.get_floor(gaussian_fit.standardizer))
             < math.inf
         ):
             # Lower the floor to admit the Gaussian fit only if no fit above it is as likely.
-            fit = super().solve(data, starts, _scale_progress(progress_callback, 0.0, 0.5))
+            fit = super()._search(data, starts, _scale_progress(callback, 0.0, 0.5))
             if fit.objective >= gaussian_fit.objective:
                 return fit
-            progress_callback = _scale_progress(progress_callback, 0.5, 1.0)
+            callback = _scale_progress(callback, 0.5, 1.0)
         unskewed = family.from_moments(
             gaussian_fit.weights, gaussian_fit.centres, gaussian_fit.covariances
         )
-        return super().solve(data, [gaussian_fit, unskewed, *starts], progress_callback)
+        return super()._search(data, [gaussian_fit, unskewed, *starts], callback)
 
-    def _set_fitted_parameters(self, fit: Fit) -> None:
-        super()._set_fitted_parameters(fit)
+    def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
+        super()._set_fitted_parameters(fit, data)
         self.locations_, self.scales_ = fit.parameters["locations"], fit.parameters["scales"]
         self.skewness_ = fit.parameters["skewness"]
 
 
-def _scale_progress(
-    progress_callback: ProgressCallback, begin: float, end: float
-) -> ProgressCallback:
+def _scale_progress(progress_callback: FitCallback, begin: float, end: float) -> FitCallback:
     return (
         None
         if progress_callback is None

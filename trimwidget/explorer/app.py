@@ -11,7 +11,7 @@ import pandas as pd
 from ..reporting.summary import FitSummary
 from ..tables import Scaling
 from ..tables.preparation import DEFAULT_MISSING, MissingCodes
-from ..tables.results import predicted
+from ..tables.results import predict_clusters
 from .controls.methods import Controls
 from .export import figure, files, script
 from .export.static_preview import StaticPreview, add_static_preview
@@ -89,8 +89,7 @@ class Explorer(View, _StateTraits):
 
         A table is matched by column name; an (m, p) array holds the clustered columns in order.
         """
-        picture = self.state.wait()
-        return predicted(picture.prepared, picture.fit.predict, new_rows)
+        return predict_clusters(self.model, new_rows)
 
     def to_code(self, data: str | None = None) -> str:
         """A script whose `model` and `result` equal this explorer's `model` and `to_frame()`.

@@ -65,7 +65,7 @@ def bootstrap_test(
     >>> bootstrap_test(datasets.faithful(), ks=1, replicates=99, random_state=0)["p_value"].item()
     0.01
     """
-    data, ks = as_data(X, sample_weight), check_cluster_counts(ks)
+    data, ks = as_data(X, sample_weight, model), check_cluster_counts(ks)
     model = TrimmedGaussianMixture(alpha=0.0) if model is None else model
     model = make_search_estimator(model, alpha=alpha, c=c, n_jobs=get_task_n_jobs())
     _check_test_is_valid(model, data)

@@ -63,7 +63,7 @@ def likelihood_curves(
         for i, k in enumerate(ks)
         for j, alpha in enumerate(alphas)
     }
-    solver = GridSolver(models, as_data(X, sample_weight), progress_callback, known)
+    solver = GridSolver(models, as_data(X, sample_weight, model), progress_callback, known)
     return solver.solve_to_table(_build_curves)
 
 
@@ -73,7 +73,7 @@ def _build_curves(solutions: dict[GridIndex, Solution]) -> pd.DataFrame:
             "k": solution.model.n_clusters,
             "alpha": solution.model.alpha,
             "objective": solution.objective,
-            "gain": solution.merit - solutions[i - 1, j].merit
+            "gain": solution.log_likelihood - solutions[i - 1, j].log_likelihood
             if (i - 1, j) in solutions
             else np.nan,
             "binds": solution.binds,
@@ -112,7 +112,7 @@ def monitor_alpha(
         (j,): clone_with(base, alpha=alpha)
         for j, alpha in enumerate(check_axis("alphas", alphas, check_fraction))
     }
-    data = as_data(X, sample_weight)
+    data = as_data(X, sample_weight, model)
     counts = None if data.weights is None else data.weights * data.rows_per_weight
 
     @cache

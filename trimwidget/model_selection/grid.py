@@ -12,8 +12,8 @@ from .._utils.parallel import get_task_n_jobs, map_tasks, share_workers, spawn_s
 from .._utils.typing import Array
 from ..data import Data
 from ..diagnostics import Solution
+from ..estimators.base import FitCallback
 from ..inputs import (
-    FitCallback,
     ProgressCallback,
     clone_with,
     get_covariance_code,
@@ -146,7 +146,7 @@ class GridSolver:
         for other in get_neighbours(index):
             if other < index and other in self.solutions:
                 nested = self.solutions[other]
-                is_better = nested.merit > self.solutions[index].merit
+                is_better = nested.signed_objective > self.solutions[index].signed_objective
                 if is_better and is_nested(nested.model, self.models[index]):
                     yield nested
 

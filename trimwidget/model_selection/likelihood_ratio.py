@@ -6,7 +6,6 @@ import numpy as np
 
 from .._utils.typing import Array
 from ..data import Data, TiledData
-from ..diagnostics.solution import compute_merit
 from ..fit import Fit
 from ..inputs import clone_with
 from ..models.proposal_kinds import RELOCATE, RELOCATE_TO_WORST, SPLIT
@@ -37,7 +36,10 @@ class LikelihoodRatio:
         would reject too often."""
         null_fit = self._null.refine(data, [self._warm_start])
         alternative_fit = self._alternative.solve(data, [null_fit])
-        return max(0.0, 2 * (compute_merit(alternative_fit, data) - compute_merit(null_fit, data)))
+        gain = alternative_fit.compute_signed_objective(data) - null_fit.compute_signed_objective(
+            data
+        )
+        return max(0.0, 2 * gain)
 
     def screen_statistic(self, data: Data, target: float, is_brief: bool = False) -> float:
         """The statistic from one batch of moves, of which those that cannot reach `target` stop.

@@ -122,7 +122,10 @@ class SubsampledGridSolver(GridSolver):
         except ValueError as error:
             self.record_result(index, error.with_traceback(None), progress_step)
         else:
-            bic = result.compute_criterion(self.data)
+            # Pruning compares what EM maximizes, which has no Jacobian.
+            bic = replace(result, log_likelihood=result.signed_objective).compute_criterion(
+                self.data
+            )
             self._best_bics[type(model)] = min(bic, self._best_bics.get(type(model), bic))
             self.record_result(index, result, progress_step)
 
@@ -131,7 +134,10 @@ class SubsampledGridSolver(GridSolver):
         start, lower = self._sample_solutions[index], _replace_c(index, index[_C_AXIS] - 1)
         # A gain below this on the subsample is within what overfitting alone produces.
         min_gain = (start.n_parameters or 0) / 2
-        if lower in self.solutions and start.merit - self._sample_solutions[lower].merit < min_gain:
+        if (
+            lower in self.solutions
+            and start.signed_objective - self._sample_solutions[lower].signed_objective < min_gain
+        ):
             return self.solutions[lower], not self.solutions[lower].binds
         for other in get_neighbours(index):
             if other in self.solutions and other[:_C_AXIS] == index[:_C_AXIS]:
@@ -189,12 +195,12 @@ def _convert_bic(bic: float, problem: Problem) -> float:
     """The log-likelihood, in the kernels' units, at which a fit has this BIC."""
     family, data, rows = problem.family, problem.data, problem.distinct.rows
     kept_weight = data.total_weight - problem.trimmed_weight
-    merit_at_zero = family.to_objective(0.0, kept_weight, problem.standardizer)
-    if data.has_missing_cells:  # see `compute_merit`
+    objective_at_zero = family.to_objective(0.0, kept_weight, problem.standardizer)
+    if data.has_missing_cells:  # see `correct_trimming`
         offsets = rows.offsets - get_unit_offsets(family, problem.standardizer, rows)
-        merit_at_zero -= (rows.weights @ offsets) * kept_weight / data.total_weight
+        objective_at_zero -= (rows.weights @ offsets) * kept_weight / data.total_weight
     parameter_count = family.count_parameters(problem.k, data.p) or 0.0
-    bic_at_zero = compute_bic(merit_at_zero, parameter_count, kept_weight, data.rows_per_weight)
+    bic_at_zero = compute_bic(objective_at_zero, parameter_count, kept_weight, data.rows_per_weight)
     return (bic_at_zero - bic) / (2 * data.rows_per_weight)
 
 

@@ -91,8 +91,7 @@ class ModelRows(FittedRows):
 
     @property
     def scaling(self) -> Scaling:
-        identity = Scaling("none", np.zeros(self.data.p), np.ones(self.data.p))
-        return getattr(self.data.preprocessor, "scaling", identity)
+        return self.data.scaling
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,15 +9,15 @@ import numpy as np
 
 from .._utils.text import format_count, list_names
 from .._utils.typing import Array
-from ..data import Preprocessor
 from ..fit import NO_CLUSTER, Fit
+lazy from ..preprocessing.preprocessor import Preprocessor
 
 _MAX_TABLE_COLUMNS = 30
 _MAX_DISTINGUISHING_COLUMNS = 3
 # Cohen's convention for a large difference between two means, in standard deviations.
 _MIN_EFFECT_SIZE = 0.8
-# These parameters do not define the model.
-_OMITTED_PARAMETERS = ("init", "n_jobs")
+# These parameters do not define the model, or are described in words.
+_OMITTED_PARAMETERS = ("init", "n_jobs", "columns", "scale", "missing_codes")
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c")
 
 
@@ -66,12 +66,12 @@ def summarize_fit(
     columns = np.argsort(-separations, kind="stable")[:_MAX_TABLE_COLUMNS]
 
     bounds = [centres + sign * np.sqrt(variances) for sign in (-1, 0, 1)]
-    low, middle, high = bounds if preprocessor is None else map(preprocessor.to_original, bounds)
-    is_log = ~np.isclose(high - middle, middle - low, rtol=1e-4, atol=0).all(axis=0)
+    low, middle, high = bounds if preprocessor is None else map(preprocessor.scaling.undo, bounds)
+    is_transformed = ~np.isclose(high - middle, middle - low, rtol=1e-4, atol=0).all(axis=0)
     table = [["Column", *(f"Cluster {j}" for j in clusters)]]
     for j in columns:
         cells = zip(low[:, j], middle[:, j], high[:, j], strict=True)
-        table.append([names[j], *(_format_cell(*cell, fit, is_log[j]) for cell in cells)])
+        table.append([names[j], *(_format_cell(*cell, fit, is_transformed[j]) for cell in cells)])
 
     descriptions = {}
     for i, cluster in enumerate(clusters):
@@ -80,12 +80,13 @@ def summarize_fit(
             f"{format_count(size, 'row')} ({size / len(fit.labels):.0%})"
             + _describe_differences(i, weights, centres, variances, names)
         )
+    scaling = preprocessor and preprocessor.scaling.describe(names)
     content = _Content(
         f"{type(estimator).__name__}({_format_parameters(estimator, fit)})",
-        {**(facts or {}), **_get_facts(fit, names)},
+        {**(facts or {}), "Scaling": scaling or "none", **_get_facts(fit, names)},
         descriptions,
         table,
-        [_describe_table(fit, len(columns), is_log[columns].any()), *notes, *fit.notes],
+        [_describe_table(fit, len(columns), is_transformed[columns].any()), *notes, *fit.notes],
     )
     summary = FitSummary(_render_text(content))
     summary.html = _render_html(content)
@@ -151,7 +152,7 @@ def _describe_differences(
     return "; " + (", ".join(differences) or "close to the other clusters' mean in every column")
 
 
-def _format_cell(low: float, centre: float, high: float, fit: Fit, is_log: bool) -> str:
+def _format_cell(low: float, centre: float, high: float, fit: Fit, is_transformed: bool) -> str:
     """A centre and its spread, rounded to two significant digits of the spread."""
     sd = min(centre - low, high - centre)
     if not 1e-12 * abs(centre) < sd < math.inf:
@@ -160,20 +161,20 @@ def _format_cell(low: float, centre: float, high: float, fit: Fit, is_log: bool)
     spec = f",.{max(0, decimals)}f" if -12 < decimals < 9 else ".4g"
     if not fit.family.has_density:  # its variances are pooled over clusters and columns
         return format(centre, spec)
-    if is_log:
+    if is_transformed:
         return f"{centre:{spec}} ({low:{spec}} to {high:{spec}})"
     return f"{centre:{spec}} ± {sd:{spec}}"
 
 
-def _describe_table(fit: Fit, column_count: int, has_log_columns: bool) -> str:
+def _describe_table(fit: Fit, column_count: int, has_transforms: bool) -> str:
     note = "The table gives each cluster's "
     note += "fitted mean and standard deviation" if fit.family.has_density else "centre"
     if column_count < fit.p:
         note += f", for the {column_count} of {fit.p:,} columns that differ most between clusters."
     else:
         note += ", first for the columns that differ most." if fit.p > 1 and fit.k > 1 else "."
-    if has_log_columns:
-        note += " Means of logarithms are transformed back to the column's units"
+    if has_transforms:
+        note += " Means of transformed values are converted back to the column's units"
         note += ", as is the range of one standard deviation." if fit.family.has_density else "."
     return note
 

@@ -162,10 +162,12 @@ class Problem:
             is_weighted = self.data.weights is not None
             weights = np.bincount(labels.clip(min=0), kept, self.k) if is_weighted else sizes
             params[:, 0] = weights / weights.sum()
+        objective = float(family.to_objective(objective, runner.kept_weight, self.standardizer))
         return Fit(
             family=family,
             alpha=self.alpha,
-            objective=float(family.to_objective(objective, runner.kept_weight, self.standardizer)),
+            objective=objective + (self.data.sum_log_jacobians(kept) if family.has_density else 0),
+            scaled_objective=objective,
             converged=bool(result.converged),
             n_iter=int(result.n_iter),
             binds=bool(result.binds) if family.has_constraint else None,

@@ -6,7 +6,7 @@ from ..preprocessing.scaling import Scaling
 from .preparation import Prepared, prepare
 from .provenance import get_skipped_lines
 from .reading import as_frame, read_table
-from .results import labelled
+from .results import label_table, labelled
 
 __all__ = [
     "SCALES",
@@ -15,6 +15,7 @@ __all__ = [
     "as_frame",
     "column_names",
     "get_skipped_lines",
+    "label_table",
     "labelled",
     "prepare",
     "read_table",

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Literal
 
@@ -11,17 +12,16 @@ from numpy.typing import ArrayLike
 
 from .._utils.text import format_names
 from .._utils.typing import Array
-from ..data import Data
+from ..data import Data, check_weights
 from ..preprocessing.columns import can_cluster, column_names, locate_columns
-from ..preprocessing.scale_choice import choose_scaling
-from ..preprocessing.scaling import Positions, Scaling
-from .preprocessor import (
-    ScaledArray,
-    TablePreprocessor,
+from ..preprocessing.preprocessor import (
+    Preprocessor,
     find_usable_rows,
     mask_missing_codes,
     to_matrix,
 )
+from ..preprocessing.scale_choice import Scale, choose_scaling, find_scale_argument
+from ..preprocessing.scaling import Positions, Scaling
 from .provenance import get_reading_notes
 from .reading import as_frame
 from .roles import (
@@ -37,7 +37,6 @@ from .roles import (
 
 NOT_CHOSEN = "not chosen"
 DEFAULT_MISSING = "keep"
-_NO_CODES: Mapping[Any, Sequence[float]] = {}
 
 type MissingCodes = Literal["auto"] | Mapping[Any, Sequence[float]]
 
@@ -71,17 +70,15 @@ class Prepared:
         return self.scaling.name
 
     @property
-    def preprocessor(self) -> TablePreprocessor:
+    def preprocessor(self) -> Preprocessor:
         """The selection and scaling alone, without the rows."""
-        return TablePreprocessor(
-            self.names,
-            self.positions,
-            self.frame.shape[1],
-            self.scaling,
-            self.weight,
-            self.missing,
-            self.missing_codes,
-        )
+        return Preprocessor(self.names, self.scaling, self.weight, self.missing, self.missing_codes)
+
+    @cached_property
+    def estimator_parameters(self) -> dict[str, Any]:
+        """With which an estimator fits these values of `frame`; `scale` by name if possible."""
+        scale = find_scale_argument(self.scaling, self.original, self.weights, self.names)
+        return self.preprocessor.estimator_parameters | {"scale": scale}
 
     def to_original(self, points: ArrayLike, columns: Positions = None) -> Array:
         """Scaled points in the user's units; `columns` are their positions in `names`."""
@@ -89,26 +86,36 @@ class Prepared:
 
     def to_scaled(self, points: ArrayLike, columns: Positions = None) -> Array:
         """The inverse of `to_original`."""
-        return np.asarray(self.scaling.apply(points, columns)).view(ScaledArray)
+        return self.scaling.apply(points, columns)
 
     def transform(self, new_rows: Any) -> Array:
         """New rows as (rows, p) scaled values; missing cells stay NaN.
 
-        A table is matched by column name. An array holds the chosen columns, or all the frame's.
+        A table is matched by column name. An array holds the chosen columns.
         """
-        return self.preprocessor.transform(new_rows)
+        return self.preprocessor.transform(self.preprocessor.to_frame(new_rows))
 
     def to_data(self) -> Data:
         """The scaled rows with their weights, column names, index labels and preprocessor."""
-        index = self.frame.index[self.rows]
+        row_mask = None
+        if len(self.rows) < len(self.frame):
+            row_mask = np.bincount(self.rows, minlength=len(self.frame)) > 0
         return Data(
-            self.values, self.weights, self.names, index=index, preprocessor=self.preprocessor
+            *(self.values, self.weights, self.names),
+            index=self.frame.index[self.rows],
+            preprocessor=self.preprocessor,
+            row_mask=row_mask,
         )
+
+    def choose_scaling(self, scale: Scale) -> Scaling:
+        """The scaling that `scale` gives for these rows and columns."""
+        scale = _name_keys(scale, self.frame)
+        return choose_scaling(scale, self.original, self.weights, self.names, self.rows)
 
     def rescale(self, scaling: Scaling) -> Prepared:
         """The same rows and columns under another scaling."""
         scaling.check_domain(self.original, self.rows, self.names)
-        values = scaling.apply(self.original).view(ScaledArray)
+        values = scaling.apply(self.original)
         values.flags.writeable = False
         notes = (*(note for note in self.notes if note != self.scaling.note), scaling.note)
         return replace(self, scaling=scaling, values=values, notes=tuple(filter(None, notes)))
@@ -125,18 +132,20 @@ class Prepared:
 def prepare(
     frame: Any,
     columns: Iterable[Hashable] | None = None,
-    scale: str | Scaling = "auto",
+    scale: Scale = "auto",
     weight: Hashable | None = None,
     *,
     missing: str = "drop",
-    missing_codes: MissingCodes = _NO_CODES,
+    missing_codes: MissingCodes | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Prepared:
     """Choose the columns and rows to cluster, and scale.
 
     `frame` is anything that `as_frame` takes. `columns` and `weight` are names or positions; by
     default every measurement is used. `scale` is "none", "robust" (median and MAD), "standard",
-    "log", or "auto": robust when spreads differ more than tenfold, otherwise none. A `Scaling` is
-    used as it is. `missing` is "keep" or "drop", for rows with some missing cells.
+    "log", or "auto": robust when spreads differ more than tenfold, otherwise none. A dictionary
+    gives columns a transform before robust scaling, and a `Scaling` is used as it is.
+    `missing` is "keep" or "drop", for rows with some missing cells.
     `missing_codes` maps columns to values that count as missing; "auto" finds codes such as −999.
     Exported scripts rely on the defaults of these two, which `explore` sets to "keep" and "auto".
 
@@ -156,12 +165,14 @@ def prepare(
     names = tuple(all_names[j] for j in positions)
 
     original = to_matrix(frame, positions)
-    codes = _resolve_missing_codes(missing_codes, frame, original, names)
+    codes = _resolve_missing_codes(missing_codes or {}, frame, original, names)
     notes = [*get_reading_notes(frame), *_describe_missing_codes(codes)]
     mask_missing_codes(original, names, codes)
     weight_name, weights = None, None
     if weight_position is not None:
         weight_name, weights = all_names[weight_position], to_matrix(frame, [weight_position])[:, 0]
+    if sample_weight is not None:
+        weights = check_weights(sample_weight, len(frame))
     rows = find_usable_rows(original, weights, missing)
     notes += _describe_missing_cells(original, names, weights, weight_name, rows)
     if len(rows) < len(frame):
@@ -170,16 +181,9 @@ def prepare(
         weights = weights[rows]
         _check_weights(weights, rows, weight_name)
 
-    scaling = (
-        scale if isinstance(scale, Scaling) else choose_scaling(scale, original, weights, names)
-    )
-    if len(scaling.centres) != len(names):
-        raise ValueError(
-            f"The scaling has {len(scaling.centres)} columns, but {len(names)} are chosen. "
-            'Give the columns that it was made for, or scale="auto".'
-        )
+    scaling = choose_scaling(_name_keys(scale, frame), original, weights, names, rows)
     scaling.check_domain(original, rows, names)
-    values = scaling.apply(original).view(ScaledArray)
+    values = scaling.apply(original)
     for array in (rows, original, values):
         array.flags.writeable = False
     return Prepared(
@@ -233,15 +237,22 @@ def _choose_columns(
     return chosen, skipped
 
 
+def _name_keys(option: Any, frame: pd.DataFrame) -> Any:
+    """A dictionary by column with display names as its keys. Other values are unchanged."""
+    if not isinstance(option, Mapping):
+        return option
+    names = column_names(frame)
+    return {
+        names[j]: option[key] for key, j in zip(option, locate_columns(frame, option), strict=True)
+    }
+
+
 def _resolve_missing_codes(
     missing_codes: MissingCodes, frame: pd.DataFrame, original: Array, names: Sequence[str]
 ) -> dict[str, list[float]]:
     if isinstance(missing_codes, Mapping):
-        all_names = column_names(frame)
-        codes = {
-            all_names[locate_columns(frame, [key])[0]]: np.ravel(values).astype(float).tolist()
-            for key, values in missing_codes.items()
-        }
+        given = _name_keys(missing_codes, frame)
+        codes = {name: np.ravel(values).astype(float).tolist() for name, values in given.items()}
     elif missing_codes == "auto":
         codes = dict(zip(names, map(find_missing_codes, original.T), strict=True))
     else:

@@ -1,6 +1,5 @@
 """A fit's results as tables."""
 
-from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -9,8 +8,8 @@ import pandas as pd
 
 from .._utils.typing import Array
 from ..preprocessing.columns import column_names, make_unique_names
-from .preparation import Prepared
-from .preprocessor import find_usable_rows
+from ..preprocessing.preprocessor import find_usable_rows
+from .preparation import Prepared, prepare
 
 
 def labelled(
@@ -70,13 +69,17 @@ def tabulate_fit(prepared: Prepared, fit: Any, *, imputed: bool = False) -> pd.D
     )
 
 
-def predicted(prepared: Prepared, predict: Callable[[Array], Array], new_rows: Any) -> pd.Series:
-    """`predict` for new rows. A row that `prepare` would leave out gets no cluster."""
-    values = prepared.transform(new_rows)
-    rows = find_usable_rows(values, None, prepared.missing)
-    labels = predict(values[rows]) if rows.size else rows
+def label_table(model: Any, table: Any) -> pd.DataFrame:
+    """`labelled` for the table that an estimator was fitted to with `columns` or `scale`."""
+    return tabulate_fit(prepare(table, **model.preprocessor_.estimator_parameters), model.fit_)
+
+
+def predict_clusters(model: Any, new_rows: Any) -> pd.Series:
+    """`model.predict` with the rows' index. A row that a fit would leave out gets no cluster."""
+    data = model.to_data(new_rows)
+    rows = find_usable_rows(data.values, None, model.missing)
     index = new_rows.index if isinstance(new_rows, pd.DataFrame) else None
-    return pd.Series(_expand_labels(len(values), rows, labels), index, name="cluster")
+    return pd.Series(_expand_labels(data.n, rows, model.predict(data)[rows]), index, name="cluster")
 
 
 def _expand_labels(row_count: int, rows: Array, labels: Array) -> pd.arrays.IntegerArray:

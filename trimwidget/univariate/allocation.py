@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._utils.typing import Array
-from ..inputs import get_fit, to_fitted_units, to_original_units
+from ..inputs import get_fit, to_fitted_units
 from .column import check_one_column, count_distinct_values
 
 
@@ -16,7 +16,7 @@ def _count_values(model: Any, x: Any, weights: ArrayLike | None) -> tuple[Array,
     data = check_one_column(to_fitted_units(model, x, weights))
     values, counts = count_distinct_values(data.values[:, 0], data.weights)
     counts = counts.astype(int) if data.has_integer_weights else counts
-    return values[:, None], to_original_units(values[:, None], data)[:, 0], counts
+    return values[:, None], data.scaling.undo(values[:, None])[:, 0], counts
 
 
 def posterior_table(model: Any, x: Any, *, sample_weight: ArrayLike | None = None) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.typing import Array
 from ..data import Data
-from ..inputs import as_data, to_original_units
+from ..inputs import as_data
 
 # A rounding step below this fraction of the interquartile range is negligible.
 _MIN_RELATIVE_STEP = 1e-4
@@ -42,7 +42,7 @@ def count_distinct_values(values: Array, weights: Array | None = None) -> tuple[
 
 def count_original_values(data: Data) -> tuple[Array, Array]:
     """`count_distinct_values` of a single column in its original units."""
-    return count_distinct_values(to_original_units(data.values, data)[:, 0], data.weights)
+    return count_distinct_values(data.scaling.undo(data.values)[:, 0], data.weights)
 
 
 def find_rounding_step(distinct: Array) -> float:

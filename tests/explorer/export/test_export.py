@@ -112,7 +112,7 @@ def test_code_and_json_carry_a_log_scaling_and_missing_value_codes(explore, tmp_
     explorer = explore(frame, scale=Scaling("custom", [3, 3], [1, 0.5], log_offsets=[None, 2]))
     assert_reproduced(explorer)
     np.testing.assert_array_equal(
-        run(explorer.to_code())["prepared"].values, explorer.prepared.values
+        run(explorer.to_code())["model"].to_data(frame).values, explorer.prepared.values
     )
     saved = json.loads(explorer.save(tmp_path / "a.json").read_text())
     assert saved["scaling"]["log_offsets"] == [None, 2]
@@ -143,7 +143,7 @@ def test_code_keeps_the_scaling_of_a_table_whose_rows_were_moved(explore):
         replace(prepared, frame=frame, original=moved, values=prepared.to_scaled(moved))
     )
     script = run(explorer.to_code())
-    np.testing.assert_array_equal(script["prepared"].values, explorer.prepared.values)
+    np.testing.assert_array_equal(script["model"].to_data(frame).values, explorer.prepared.values)
     assert_reproduced(explorer)
 
 

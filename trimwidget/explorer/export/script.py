@@ -10,10 +10,8 @@ import pandas as pd
 
 from ... import datasets
 from ...preprocessing.columns import locate_columns, to_numbers
-from ...preprocessing.scale_choice import choose_scaling
-from ...tables import SCALES, Prepared, as_frame
+from ...tables import Prepared, Scaling, as_frame
 from ...tables.provenance import source_of
-from ...tables.roles import find_missing_codes
 from ..state.picture import Picture
 
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c", "random_state")
@@ -24,27 +22,15 @@ _MAX_LINE_LENGTH = 72
 def to_code(picture: Picture, data: str | None = None) -> str:
     """The script for a settled picture. `data` is a Python expression for the table."""
     prepared, estimator = picture.prepared, picture.estimator
-    table_lines, table = ([], data) if data else _format_table(prepared)
-    choices = {"columns": _format_literal(list(prepared.names)), "scale": _format_scale(prepared)}
-    if prepared.weight is not None:
-        choices["weight"] = _format_literal(prepared.weight)
-    if len(prepared.rows) < len(prepared.frame) or np.isnan(prepared.original).any():
-        choices["missing"] = _format_literal(prepared.missing)
-    if prepared.missing_codes or any(map(find_missing_codes, prepared.original.T)):
-        choices["missing_codes"] = _format_literal(prepared.missing_codes)
-    settings = get_chosen_parameters(estimator)
-    weights = "" if prepared.weight is None else ", sample_weight=prepared.weights"
-    cell_mask = ", cell_mask=model.cell_mask_" if picture.fit.family.trims_cells else ""
-    imports = ("Scaling, " if choices["scale"].startswith("Scaling") else "") + "labelled, prepare"
+    table_lines, table = ([f"table = {data}"], "table") if data else _format_table(prepared)
+    settings = get_chosen_parameters(picture.to_model())
+    has_scaling = isinstance(settings.get("scale"), Scaling)
     lines = [
         "import trimwidget as tw",
-        f"from trimwidget.tables import {imports}",
+        f"from trimwidget.tables import {'Scaling, ' * has_scaling}label_table",
         "",
         *([f"# {edits}"] if (edits := _get_edits_note(prepared)) else []),
         *table_lines,
-        _format_call(
-            "prepared = prepare", [table, *(f"{key}={text}" for key, text in choices.items())]
-        ),
         *(
             f"# Define {_get_function_name(value, name)} first: it is your own {name} function."
             for name, value in settings.items()
@@ -54,9 +40,8 @@ def to_code(picture: Picture, data: str | None = None) -> str:
             f"model = tw.{type(estimator).__name__}",
             [f"{name}={_format_setting(name, value)}" for name, value in settings.items()],
         ),
-        f"model.fit(prepared.values{weights})",
-        "posteriors = model.predict_proba(prepared.values)",
-        f"result = labelled(prepared, model.labels_, posteriors{cell_mask})",
+        f"model.fit({table})",
+        f"result = label_table(model, {table})",
     ]
     return "\n".join(lines) + "\n"
 
@@ -108,23 +93,6 @@ def _find_variable(frame: pd.DataFrame) -> str | None:
     return None
 
 
-def _format_scale(prepared: Prepared) -> str:
-    """A name that gives the same scaling of these rows, or else the scaling's numbers."""
-    used = prepared.scaling
-    for name in (used.name, "auto") if used.name in SCALES else ():
-        fresh = choose_scaling(name, prepared.original, prepared.weights, prepared.names)
-        if np.array_equal(
-            [fresh.centres, fresh.spreads, fresh.log_offsets],
-            [used.centres, used.spreads, used.log_offsets],
-            equal_nan=True,
-        ):
-            return _format_literal(name)
-    arguments = [_format_literal(value) for value in (used.name, used.centres, used.spreads)]
-    if used.is_log.any():
-        arguments.append(f"log_offsets={_format_literal(used.to_dict()['log_offsets'])}")
-    return f"Scaling({', '.join(arguments)})"
-
-
 def _format_setting(name: str, value: Any) -> str:
     return _get_function_name(value, name) if callable(value) else _format_literal(value)
 
@@ -141,6 +109,9 @@ def _format_call(callee: str, arguments: list[str]) -> str:
 
 
 def _format_literal(value: Any) -> str:
+    if isinstance(value, Scaling):
+        arguments = (f"{name}={_format_literal(item)}" for name, item in value.to_dict().items())
+        return f"Scaling({', '.join(arguments)})"
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

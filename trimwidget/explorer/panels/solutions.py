@@ -12,5 +12,5 @@ def to_solution(picture: Picture) -> Solution:
 
 def show_solution(state: State, solution: Solution) -> None:
     """Apply a solution's settings, and display its fit without a new search."""
-    fit = solution.estimator.solve(state.data)
+    fit = solution.restore_fit(state.data)
     state.show_fit(fit, **merge_model_settings(state.settings, solution.model))

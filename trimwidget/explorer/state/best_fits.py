@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...data import Data
-from ...diagnostics.solution import compute_merit
+from ...diagnostics.solution import is_improvement
 from ...fit import Fit
 from ...models.family import Parameters
 from .settings import make_cache_key
 from .table import Revision, TableState
-
-_RELATIVE_TOLERANCE = 1e-9  # of the objective
 
 
 class StoredFit(NamedTuple):
@@ -20,11 +18,10 @@ class StoredFit(NamedTuple):
 
     @classmethod
     def from_fit(cls, fit: Fit, data: Data) -> StoredFit:
-        return cls(compute_merit(fit, data), fit.parameters)
+        return cls(fit.compute_signed_objective(data), fit.parameters)
 
     def is_better_than(self, other: StoredFit) -> bool:
-        gain = self.signed_objective - other.signed_objective
-        return gain > _RELATIVE_TOLERANCE * abs(other.signed_objective)
+        return is_improvement(self.signed_objective, other.signed_objective)
 
 
 class BestFits:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ... import estimators
+from ...estimators.columns import COLUMN_DEFAULTS
 
 
 @dataclass(frozen=True)
@@ -14,8 +15,9 @@ class Method:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """The estimator's parameters with their default values."""
-        return self.estimator(1).get_params()
+        """The estimator's parameters with their defaults, but for those that read the table."""
+        parameters = self.estimator(1).get_params()
+        return {name: parameters[name] for name in parameters if name not in COLUMN_DEFAULTS}
 
 
 METHODS = {

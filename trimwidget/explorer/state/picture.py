@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
 
 from ...data import Data
+from ...estimators.restoration import make_fitted_model
 from ...fit import Fit
 from ...plotting.fitted_rows import FittedRows
 from ...tables import Prepared, Scaling
@@ -40,8 +40,8 @@ class Picture(FittedRows):
 
     def to_model(self) -> Any:
         """The fit as a fitted estimator, whose methods take rows in the original units."""
-        names = list(self.prepared.names)
-        return clone(self.estimator).adopt(self.fit, names, self.data.preprocessor)
+        parameters = self.prepared.estimator_parameters
+        return make_fitted_model(self.estimator, self.fit, self.data, parameters)
 
 
 def to_fit_indices(prepared: Prepared, positions: list[int]) -> np.ndarray:

@@ -7,16 +7,8 @@ import pandas as pd
 
 from ..._utils.text import list_names
 from ...reporting.summary import FitSummary, summarize_fit
-from ...tables import Prepared
 from ...tables.provenance import get_origin
 from .picture import Picture
-
-_SCALE_DESCRIPTIONS = {
-    "none": "none",
-    "robust": "by median and MAD",
-    "standard": "by mean and standard deviation",
-    "log": "logarithms",
-}
 
 
 class TrimmedCells(NamedTuple):
@@ -37,7 +29,6 @@ def summarize_picture(picture: Picture) -> FitSummary:
     if prepared.skipped:
         unused = [f"{name} ({reason})" for name, reason in prepared.skipped.items()]
         facts["Not used"] = list_names(unused)
-    facts["Scaling"] = _describe_scaling(prepared)
     notes = [note for note in prepared.notes if note != prepared.scaling.note]
     return summarize_fit(
         *(picture.estimator, picture.fit, prepared.names, prepared.preprocessor),
@@ -75,12 +66,3 @@ def tabulate_trimmed_cells(picture: Picture) -> pd.DataFrame:
         },
         index=prepared.frame.index[prepared.rows[cells.rows]],
     )
-
-
-def _describe_scaling(prepared: Prepared) -> str:
-    if prepared.scale in _SCALE_DESCRIPTIONS:
-        return _SCALE_DESCRIPTIONS[prepared.scale]
-    log_names = [prepared.names[j] for j in np.flatnonzero(prepared.scaling.is_log)]
-    if len(log_names) == len(prepared.names):
-        return "logarithms, scaled by column"
-    return f"by column, with logarithms of {list_names(log_names)}" if log_names else "by column"

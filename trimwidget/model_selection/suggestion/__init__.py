@@ -1,6 +1,6 @@
 """Suggest: choose the scaling, the model, k and the trimming for a table."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from copy import replace
 from typing import Any
 
@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ..._utils.typing import Array
 from ..._utils.validation import check_option, make_generator
-from ...data import Data
-from ...inputs import ProgressCallback, check_cluster_counts, to_original_units
+from ...data import Data, check_weights
+from ...inputs import ProgressCallback, check_cluster_counts
 from ...tables import Prepared, prepare
 from ...tables.preparation import DEFAULT_MISSING
 from .candidates import fit_candidates
@@ -27,12 +27,21 @@ _MAX_ROWS = 2000
 def find_proposals(
     prepared: Prepared,
     *,
+    scale: Mapping[Any, str] | None = None,
     ks: Iterable[int] | None = None,
     constraint: str = "eigen",
     random_state: Any = 0,
     progress_callback: ProgressCallback = None,
 ) -> Suggestion:
-    """The proposals for the rows and columns of `prepared`, whatever its scaling."""
+    """The proposals for the rows and columns of `prepared`, whatever its scaling.
+
+    The transforms are chosen too, unless `scale` is a dictionary of them.
+    """
+    scaling = None
+    if scale is not None:
+        if not isinstance(scale, Mapping):
+            raise ValueError(f"scale={scale!r} is not valid: give a dictionary by column, or None.")
+        scaling = prepared.choose_scaling(scale)
     check_option("constraint", constraint, ("eigen", "determinant"))
     ks = None if ks is None else check_cluster_counts(ks)
     seed = (
@@ -51,7 +60,7 @@ def find_proposals(
         if progress_callback is not None:
             progress_callback(fraction, None)
 
-    mixtures, pilot = fit_candidates(values, ks, seed, report_progress)
+    mixtures, pilot = fit_candidates(values, scaling, ks, seed, report_progress)
     if not mixtures:
         raise ValueError(
             f"No value in ks={ks} gave k clusters of at least 2% of the rows. "
@@ -77,20 +86,18 @@ def _prepare(
 ) -> Prepared:
     if isinstance(data, Data):
         sample_weight = data.weights if sample_weight is None else sample_weight
-        data = pd.DataFrame(to_original_units(data.values, data), data.index, data.names)
+        data = pd.DataFrame(data.scaling.undo(data.values), data.index, data.names)
         columns = data.columns
     current = getattr(data, "prepared", None)  # an explorer's table
     if isinstance(current, Prepared) and columns is None and weight is None:
-        prepared = current
-    else:
-        frame = current.frame if isinstance(current, Prepared) else data
-        prepared = prepare(
-            frame, columns, "none", weight, missing=DEFAULT_MISSING, missing_codes="auto"
+        if sample_weight is None:
+            return current
+        return replace(
+            current, weights=check_weights(sample_weight, len(current.frame))[current.rows]
         )
-    if sample_weight is None:
-        return prepared
-    weights = Data(np.zeros((len(prepared.frame), 1)), sample_weight).row_weights
-    return replace(prepared, weights=weights[prepared.rows])
+    frame = current.frame if isinstance(current, Prepared) else data
+    options: dict[str, Any] = {"missing": DEFAULT_MISSING, "missing_codes": "auto"}
+    return prepare(frame, columns, "none", weight, **options, sample_weight=sample_weight)
 
 
 def suggest(
@@ -104,6 +111,7 @@ def suggest(
     """The best settings for each number of clusters, best first.
 
     `X`, `columns` and `weight` are as for `explore`, and `X` may be an explorer. The `options` are
+    `scale` (a dictionary of transforms by column; by default they are chosen),
     `ks` (by default as many as the table needs), `constraint`, `random_state` and
     `progress_callback`.
 
@@ -116,6 +124,8 @@ def suggest(
     >>> int(suggest(datasets.swissbank())["k"][0])
     2
     """
+    if isinstance(scale := getattr(getattr(X, "state", None), "scale", None), Mapping):
+        options.setdefault("scale", scale)
     suggestion = find_proposals(_prepare(X, columns, weight, sample_weight), **options)
     records = []
     for proposal in suggestion.best_by_k:

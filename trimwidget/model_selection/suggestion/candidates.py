@@ -9,6 +9,7 @@ from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TClust
 from ...fit import Fit
+from ...tables import Scaling
 from .columns import dequantize, find_symmetrizing_offsets, make_scaling
 from .mixtures import (
     MIN_CLUSTER_ROWS,
@@ -34,11 +35,15 @@ _TYPICAL_COUNT = 30  # of candidates, for the progress bar
 
 
 def fit_candidates(
-    given: Array, ks: Sequence[int] | None, seed: int, report_progress: Callable[[float], None]
+    given: Array,
+    scaling: Scaling | None,
+    ks: Sequence[int] | None,
+    seed: int,
+    report_progress: Callable[[float], None],
 ) -> tuple[list[Mixture], Pilot]:
     """The candidates for rows in the original units, best first, and the pilot behind them."""
     values = dequantize(given, np.random.default_rng(seed))
-    pilot = fit_pilot(values, given, seed, lambda: report_progress(0.0))
+    pilot = fit_pilot(values, given, scaling, seed, lambda: report_progress(0.0))
     is_outlier = pilot.mixture.inlier_probabilities < 0.5
     background = compute_background(values, values[is_outlier])
     fitter = MixtureFitter(values, pilot.mixture.scaling, pilot.is_wrong, background)
@@ -50,7 +55,8 @@ def fit_candidates(
         path.fit(k)
     mixtures = path.mixtures
     if (ks is None or 1 in ks) and not is_outlier.all():
-        mixtures += _fit_skewed_groups(values, pilot, background, fitter)
+        skewed = _fit_skewed_groups(values, pilot, background, fitter)
+        mixtures += [one for one in skewed if scaling is None or one.scaling is scaling]
     mixtures = [mixture for mixture in mixtures if ks is None or mixture.k in ks]
     return sorted(mixtures, key=lambda mixture: mixture.criterion), pilot
 

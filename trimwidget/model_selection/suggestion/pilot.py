@@ -65,9 +65,17 @@ def _fit_under_scaling(values: Array, scaling: Scaling, background: Array, seed:
     return Pilot(mixture, is_wrong & (is_wrong.mean() >= _MIN_WRONG_FRACTION), fit.impute(data))
 
 
-def fit_pilot(values: Array, given: Array, seed: int, check_cancelled: Callable[[], None]) -> Pilot:
-    """`values` are the `given` ones after `dequantize`."""
+def fit_pilot(
+    values: Array,
+    given: Array,
+    scaling: Scaling | None,
+    seed: int,
+    check_cancelled: Callable[[], None],
+) -> Pilot:
+    """`values` are the `given` ones after `dequantize`. Without `scaling`, one is chosen."""
     background, offsets = compute_background(values, values[:0]), find_log_offsets(given)
+    if scaling is not None:
+        return _fit_under_scaling(values, scaling, background, seed)
 
     def fit_with_logs(is_log: Array) -> Pilot:
         check_cancelled()

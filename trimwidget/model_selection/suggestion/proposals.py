@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from ...diagnostics.partitions import compute_adjusted_rand_index, compute_contingency_matrix
 from ...estimators import TrimmedGaussianMixture, TrimmedSkewNormalMixture
+from ...estimators.restoration import make_fitted_model
 from ...fit import Fit
 from ...models.covariance.structure import CODE_BY_NAME
 from ...tables import Prepared
@@ -50,7 +51,8 @@ class Proposal:
     def to_model(self) -> Any:
         """The fitted estimator, which takes rows in the original units."""
         estimator = clone(self.estimator).set_params(init=self.parameters)
-        return estimator.adopt(self.fit, list(self.prepared.names), self.prepared.preprocessor)
+        data, parameters = self.prepared.to_data(), self.prepared.estimator_parameters
+        return make_fitted_model(estimator, self.fit, data, parameters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,11 +158,13 @@ def _describe(mixture: Mixture, alpha: float, trims_cells: bool, names: Sequence
         text = "One skewed group" if mixture.family.has_skewness else "One group"
     else:
         text = f"{mixture.k} groups {_SHAPES_BY_MODEL[mixture.model]}"
-    log_names = [name for name, is_log in zip(names, mixture.scaling.is_log, strict=True) if is_log]
-    if len(log_names) == len(names):
-        text += ", on a log scale"
-    elif log_names:
-        columns = " and ".join(log_names) if len(log_names) <= 2 else f"{len(log_names)} columns"
-        text += f", with {columns} on a log scale"
+    formulas = mixture.scaling.format_transforms(names)
+    transformed = [formulas[j] for j in np.flatnonzero(~mixture.scaling.is_linear).tolist()]
+    kind = "an asinh or log" if mixture.scaling.is_asinh.any() else "a log"
+    if len(transformed) > 2:
+        count = "" if len(transformed) == len(names) else f"with {len(transformed)} columns "
+        text += f", {count}on {kind} scale"
+    elif transformed:
+        text += f", in {' and '.join(transformed)}"
     trimmed = [f"{100 * alpha:g}% of the rows"] * (alpha > 0) + ["suspect cells"] * trims_cells
     return f"{text}; {' and '.join(trimmed)} are trimmed." if trimmed else f"{text}."

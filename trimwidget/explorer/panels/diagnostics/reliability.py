@@ -188,4 +188,4 @@ def _run_thorough_search(picture: Picture, report_progress: ProgressReporter) ->
     is_better = new.is_better_than(old) and not is_same_optimum(new, old)
     if not is_better:
         return ThoroughResult(picture.fit, 0.0, fit.agreement[1])
-    return ThoroughResult(fit, new.merit - old.merit, fit.agreement[1])
+    return ThoroughResult(fit, new.signed_objective - old.signed_objective, fit.agreement[1])

@@ -1,0 +1,98 @@
+"""The map from a user's rows to the fitted units, which a fitted estimator keeps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._utils.text import format_names
+from .._utils.typing import Array
+from .columns import locate_columns, to_numbers
+from .frames import convert_to_frame
+from .scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """Selects and scales the fitted columns. It holds no rows."""
+
+    names: tuple[str, ...]
+    scaling: Scaling
+    weight: str | None
+    missing: str
+    missing_codes: Mapping[str, Sequence[float]]
+
+    @property
+    def estimator_parameters(self) -> dict[str, Any]:
+        """The parameters with which an estimator reads a table in the same way."""
+        return {
+            "columns": list(self.names),
+            "scale": self.scaling,
+            "weight": self.weight,
+            "missing": self.missing,
+            "missing_codes": dict(self.missing_codes) or None,
+        }
+
+    def to_frame(self, rows: Any) -> pd.DataFrame:
+        """New rows as a frame that has the fitted columns. A vector is a row, unless p is 1."""
+        if len(self.names) > 1 and isinstance(rows, pd.Series):
+            rows = rows.to_frame().T.infer_objects()
+        if isinstance(rows, np.ndarray | list | tuple | pd.Series):
+            frame = convert_to_frame(np.atleast_2d(rows) if len(self.names) > 1 else rows)
+            if (named := name_array_columns(frame, self.names)) is None:
+                raise ValueError(
+                    f"The new rows have {frame.shape[1]} columns. Give a data frame, or an array "
+                    f"of these {len(self.names)}: {format_names(self.names)}."
+                )
+            return named
+        return convert_to_frame(rows)
+
+    def select_columns(self, frame: pd.DataFrame) -> Array:
+        """(m, p) values in the original units, with NaN for missing cells."""
+        original = to_matrix(frame, locate_columns(frame, self.names))
+        mask_missing_codes(original, self.names, self.missing_codes)
+        return original
+
+    def transform(self, frame: pd.DataFrame) -> Array:
+        """(m, p) scaled values, with NaN for missing cells."""
+        original = self.select_columns(frame)
+        self.scaling.check_domain(original, None, self.names)
+        return self.scaling.apply(original)
+
+
+def name_array_columns(frame: pd.DataFrame, names: Sequence[Any]) -> pd.DataFrame | None:
+    """An array's frame with the columns `names`, or None if the array cannot hold them.
+
+    It holds just these columns, or is the wider array whose columns they name (x1, x2, …).
+    """
+    if frame.shape[1] == len(names):
+        is_named = all(isinstance(name, str) for name in names)
+        return frame.set_axis(list(names), axis="columns") if is_named else frame
+    return frame if set(names) <= {*frame.columns, *range(frame.shape[1])} else None
+
+
+def to_matrix(frame: pd.DataFrame, positions: Sequence[int]) -> Array:
+    """The columns at `positions` as column-major floats. Infinite cells become NaN."""
+    matrix = np.array([to_numbers(frame.iloc[:, j]) for j in positions]).T
+    matrix[np.isinf(matrix)] = np.nan
+    return matrix
+
+
+def mask_missing_codes(
+    matrix: Array, names: Sequence[str], missing_codes: Mapping[str, Sequence[float]]
+) -> None:
+    """Replace each column's missing-value codes with NaN, in place."""
+    for name, column in zip(names, matrix.T, strict=True):
+        if name in missing_codes:
+            column[np.isin(column, missing_codes[name])] = np.nan
+
+
+def find_usable_rows(values: Array, weights: Array | None, missing: str) -> Array:
+    """Positions of the rows with a weight and all cells, or any cell if `missing` is "keep"."""
+    is_missing = np.isnan(values)
+    is_unusable = is_missing.all(axis=1) if missing == "keep" else is_missing.any(axis=1)
+    if weights is not None:
+        is_unusable |= np.isnan(weights)
+    return np.flatnonzero(~is_unusable)
