@@ -1,58 +1,60 @@
-"""Mahalanobis distances from rows to clusters, and conditional moments of missing cells."""
-
-from collections.abc import Iterator
+"""Distances to normal clusters, and conditional moments of missing cells, by the EM kernels."""
 
 import numpy as np
 
+from .._native.workspace import Rows, Workspace
 from .._utils.typing import Array
+from ..data import Standardizer, TiledData
+from ..models.gaussian.family import Gaussian
+from ..models.scoring import run_e_step
 
-_MAX_BATCH_ELEMENTS = 2**20  # in the conditional covariances of one batch of rows
+_FAMILY = Gaussian(has_missing_cells=True)
+
+
+class NormalCluster:
+    """(n, p) rows under one normal distribution, in coordinates that standardize it."""
+
+    def __init__(
+        self, values: Array, centre: Array, covariance: Array, weights: Array | None = None
+    ) -> None:
+        self._sd = sd = np.sqrt(covariance.diagonal())
+        self._standardizer, self._n = Standardizer(centre, sd, sd), len(values)
+        parameters = _FAMILY.from_moments(np.ones(1), centre[None], covariance[None])
+        self._params = _FAMILY.pack(parameters, self._standardizer)
+        self._rows = TiledData.from_values(values, self._standardizer, weights, True).rows
+
+    def _run_e_step(self, rows: Rows) -> Workspace:
+        return run_e_step(_FAMILY, self._standardizer, self._params, rows)
+
+    def compute_squared_distances(self) -> Array:
+        """(n,), over the observed cells: twice the log density's drop from the centre."""
+        log_peaks = self._run_e_step(self._rows._replace(tiles=0 * self._rows.tiles)).scores
+        return 2 * (log_peaks - self._run_e_step(self._rows).scores)[: self._n].clip(min=0)
+
+    def complete_residuals(self) -> tuple[Array, Array]:
+        """(n, p) residuals with conditional means for NaN, and the conditional covariances' sum."""
+        workspace, p, weights = self._run_e_step(self._rows), len(self._sd), self._rows.weights
+        tiles = _FAMILY.impute_from_cluster(self._standardizer, workspace, self._params, 0)
+        residuals = tiles.mT.reshape(-1, p)
+        hyperparameters = _FAMILY.make_hyperparameters(self._standardizer)
+        _FAMILY.steps.accumulate_statistics(
+            hyperparameters, workspace, weights, self._params, 0, workspace.tile_count
+        )
+        products = workspace.statistics[0, 1 + p :].reshape(p, p)  # of which the lower triangle
+        lower = np.tril(products - residuals.T * weights @ residuals) * self._sd * self._sd[:, None]
+        return residuals[: self._n] * self._sd, lower + np.tril(lower, -1).T
 
 
 def compute_squared_distances(values: Array, centres: Array, covariances: Array) -> Array:
-    """The (k, n) squared distances of (n, p) rows, over their observed cells; NaN with none.
-
-    Column-major rows are fastest.
-    """
-    whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
+    """The (k, n) squared distances of (n, p) rows, over their observed cells; NaN with none."""
     distances, is_missing = np.empty((len(centres), len(values))), np.isnan(values)
     has_missing_cells = is_missing.any()
-    with np.errstate(over="ignore"):
-        for out, centre, whitener in zip(distances, centres, whiteners, strict=True):
-            residuals = values.T - centre[:, None]
-            if has_missing_cells:  # conditional means add nothing to the distance
-                impute_residuals(residuals.T, whitener.T @ whitener)
-            whitened = whitener @ residuals
+    for out, centre, covariance in zip(distances, centres, covariances, strict=True):
+        if has_missing_cells:
+            out[:] = NormalCluster(values, centre, covariance).compute_squared_distances()
+        else:
+            whitened = np.linalg.inv(np.linalg.cholesky(covariance)) @ (values - centre).T
             np.einsum("ij,ij->j", whitened, whitened, out=out)
     if has_missing_cells:
         distances[:, is_missing.all(axis=1)] = np.nan
     return distances
-
-
-def impute_residuals(residuals: Array, precision: Array, weights: Array | None = None) -> Array:
-    """Replace NaN in (n, p) residuals from a normal cluster by conditional means, in place.
-
-    Returns the (p, p) sum of the conditional covariances with `weights`, or zeros without them.
-    """
-    p, is_missing = len(precision), np.isnan(residuals)
-    residuals[is_missing] = 0.0
-    total = np.zeros(p * p)
-    for rows, columns in _batch_incomplete_rows(is_missing):
-        cells = columns[:, :, None] * p + columns[:, None, :]
-        covariances = np.linalg.inv(precision.ravel()[cells])
-        gradients = np.take_along_axis(residuals[rows] @ precision, columns, axis=1)
-        residuals[rows[:, None], columns] = -np.matvec(covariances, gradients)
-        if weights is not None:
-            covariances *= weights[rows, None, None]
-            total += np.bincount(cells.ravel(), covariances.ravel(), p * p)
-    return total.reshape(p, p)
-
-
-def _batch_incomplete_rows(is_missing: Array) -> Iterator[tuple[Array, Array]]:
-    """Yield (r,) rows that each have m missing cells, and the (r, m) columns of those cells."""
-    counts = is_missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]).tolist():
-        rows, size = np.flatnonzero(counts == count), 1 + _MAX_BATCH_ELEMENTS // count**2
-        for start in range(0, len(rows), size):
-            batch = rows[start : start + size]
-            yield batch, is_missing[batch].nonzero()[1].reshape(-1, count)

@@ -19,7 +19,7 @@ from ..inputs import (
     sample_rows,
 )
 from ..models.covariance.structure import CovarianceStructure
-from .distances import compute_squared_distances, impute_residuals
+from .distances import NormalCluster, compute_squared_distances
 from .structure import impose_structure
 
 DEFAULT_LEVEL = 0.01
@@ -124,11 +124,11 @@ def run_reweighting(
     covariance_code: str,
 ) -> ReweightingResult:
     """Reweight from a fit's kept fraction, (k, p) centres and (k, p, p) covariances."""
-    all_values = np.asfortranarray(data.values)
+    all_values = np.ascontiguousarray(data.values)
     all_weights = data.row_weights * data.rows_per_weight
     all_cell_counts = data.p - np.isnan(all_values).sum(axis=1)
     sample = sample_rows(data.n, _MAX_SAMPLE_SIZE)
-    values, weights = np.asfortranarray(all_values[sample]), all_weights[sample]
+    values, weights = all_values[sample], all_weights[sample]
     cell_counts, prior = all_cell_counts[sample], covariances
     # A squared distance has as many degrees of freedom as its row has observed cells.
     degrees = np.arange(data.p + 1)
@@ -152,11 +152,12 @@ def run_reweighting(
         for j in range(len(centres)):
             members = np.flatnonzero(is_kept & (nearest == j))
             if size := weights[members].sum():
-                rows = values.T.take(members, axis=1) - centres[j][:, None]
+                rows = (values[members] - centres[j]).T
                 scatter = prior[j]  # with the weight of one row, for a nonsingular small cluster
                 if data.has_missing_cells:
-                    precision = np.linalg.inv(covariances[j])
-                    scatter = scatter + impute_residuals(rows.T, precision, weights[members])
+                    moments = centres[j], covariances[j], weights[members]
+                    residuals, total = NormalCluster(values[members], *moments).complete_residuals()
+                    rows, scatter = residuals.T, scatter + total
                 shift = rows @ weights[members] / size
                 rows -= shift[:, None]
                 weighted_rows = rows * (weights[members] / shrinkages[cell_counts[members]])

@@ -212,7 +212,7 @@ def test_panels_point_at_the_right_rows_when_rows_were_left_out(explorer):
 
     explorer.tabs.select("Trust", "Pin").pin_fit()
     explorer.alpha = 0.1
-    is_newly_trimmed = (explorer.model.labels_ < 0) & (model.labels_ >= 0)
+    is_newly_trimmed = (explorer.model.fit_.labels < 0) & (model.fit_.labels >= 0)
     assert set(positions[is_newly_trimmed]) <= set(explorer.highlighted_rows) <= set(positions)
 
 

@@ -89,7 +89,8 @@ def test_units_and_an_extreme_row_change_nothing():
     X = datasets.swissbank().to_numpy()
     expected, rescaled = (tw.select_model(rows) for rows in (X, X * [1e-3, 1, 25.4, 1e6, 1, 0.3]))
     assert (rescaled.labels_ == expected.labels_).all()
-    assert rescaled.get_params() | {"init": None} == expected.get_params() | {"init": None}
+    in_units = {"init": None, "scale": None}
+    assert rescaled.get_params() | in_units == expected.get_params() | in_units
     X = make_contaminated_blobs(500, 2, 3, 0.1, seed=0)
     X[-1] = 1e12
     best = tw.suggest(X).iloc[0]
