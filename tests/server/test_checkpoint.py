@@ -8,7 +8,7 @@ from trimwidget.explorer.export.archive.analysis import decode_analysis, encode_
 from trimwidget.server.checkpoint import CheckpointWidget
 from trimwidget.server.input_file import InputFile
 from trimwidget.tables import Scaling
-from trimwidget.tables.provenance import source_of
+from trimwidget.tables.provenance import get_unchanged_source
 
 
 def make_file(name, frame):
@@ -76,4 +76,4 @@ def test_checkpoint_cannot_name_a_path(tmp_path):
     fields["table"]["read_options"]["path"] = str(tmp_path / "private.csv")
     restored, restored_widget = open_state()
     assert restored_widget.restore_checkpoint(json.dumps(fields).encode(), b"")
-    assert source_of(restored.prepared.frame).path is None
+    assert get_unchanged_source(restored.prepared.frame).path is None

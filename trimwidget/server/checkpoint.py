@@ -14,7 +14,7 @@ from ..explorer import State
 from ..explorer.export.archive.analysis import decode_analysis, get_analysis_file, is_analysis_file
 from ..explorer.state.table import TableState
 from ..tables import Scaling
-from ..tables.provenance import source_of
+from ..tables.provenance import get_unchanged_source
 from .input_file import InputFile
 
 _CHUNK_BYTES = 500_000  # small enough that other widget messages are not delayed noticeably
@@ -103,7 +103,7 @@ class CheckpointWidget(anywidget.AnyWidget):
         file = None
         if analysis_file := get_analysis_file(self._state.table):
             file = InputFile(analysis_file[0], {}, analysis_file[1])
-        elif source := source_of(frame):
+        elif source := get_unchanged_source(frame):
             file = InputFile(source.name, source.options, source.content)
         if file is not None:
             digest = _compute_digest(file.content)

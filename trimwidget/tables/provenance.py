@@ -56,7 +56,7 @@ def get_origin(frame: pd.DataFrame) -> Source | None:
     return getattr(frame.attrs.get("source"), "source", None)
 
 
-def source_of(frame: pd.DataFrame) -> Source | None:
+def get_unchanged_source(frame: pd.DataFrame) -> Source | None:
     """The frame's file, only if reading it again gives the same index, names and cells."""
     origin = get_origin(frame)
     return origin if origin and origin.checksum == compute_checksum(frame) else None
@@ -65,7 +65,7 @@ def source_of(frame: pd.DataFrame) -> Source | None:
 def get_reading_notes(frame: pd.DataFrame) -> list[str]:
     """What the reader reported, unless the frame has changed since."""
     origin = get_origin(frame)
-    return origin.notes if origin and origin.notes and source_of(frame) else []
+    return origin.notes if origin and origin.notes and get_unchanged_source(frame) else []
 
 
 def get_skipped_lines(frame: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from ... import datasets
 from ...preprocessing.columns import locate_columns, to_numbers
 from ...preprocessing.scale_choice import choose_scaling
 from ...tables import SCALES, Prepared, as_frame
-from ...tables.provenance import source_of
+from ...tables.provenance import get_unchanged_source
 from ...tables.roles import find_missing_codes
 from ..state.picture import Picture
 
@@ -76,7 +76,7 @@ def _get_edits_note(prepared: Prepared) -> str:
 def _format_table(prepared: Prepared) -> tuple[list[str], str]:
     """Lines that fetch the table, and an expression for it."""
     frame = prepared.frame
-    if source := source_of(frame):
+    if source := get_unchanged_source(frame):
         arguments = [_format_literal(source.path or source.name)]
         arguments += [f"{key}={_format_literal(value)}" for key, value in source.options.items()]
         return [_format_call("table = tw.read_table", arguments)], "table"

@@ -15,7 +15,7 @@ from ...preprocessing.columns import can_cluster
 from ...tables import Scaling, column_names, get_skipped_lines
 from ...tables.column_types import DecimalMarkError
 from ...tables.preparation import NOT_CHOSEN
-from ...tables.provenance import get_reading_notes, source_of
+from ...tables.provenance import get_reading_notes, get_unchanged_source
 from ...tables.reading import SheetError, read_content
 from ..export.archive.analysis import decode_analysis, is_analysis_file
 from ..formatting import format_error
@@ -200,7 +200,7 @@ class DataPanel(View):
             self._title = self._example or "Your table"
             notes = [frame.attrs["credit"]] if self._example else get_reading_notes(frame)
             self._notes = Markup().join(map(render_note, notes))
-            if source := source_of(frame):
+            if source := get_unchanged_source(frame):
                 self._title = source.name
                 self._notes += _render_skipped_lines(get_skipped_lines(frame))
                 self._loaded_file = _File(

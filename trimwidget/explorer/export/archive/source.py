@@ -9,7 +9,7 @@ import pandas as pd
 
 from ....preprocessing.columns import column_names
 from ....tables.column_types import DecimalMarkError
-from ....tables.provenance import Source, compute_checksum, get_origin, source_of
+from ....tables.provenance import Source, compute_checksum, get_origin, get_unchanged_source
 from ....tables.reading import read_content
 from ....tables.source_cells import SourceCells
 from ....tables.writing import encode_csv, encode_xlsx
@@ -22,7 +22,9 @@ _NO_CHECKSUM = -1  # matches no frame
 def write_source(writer: ArchiveWriter, frame: pd.DataFrame) -> dict[str, Any] | None:
     """Write the file of `frame`, but no row, column or sheet that the user has left out."""
     source = get_origin(frame)
-    is_complete = source is not None and len(source.sheets) <= 1 and source_of(frame) is source
+    is_complete = (
+        source is not None and len(source.sheets) <= 1 and get_unchanged_source(frame) is source
+    )
     if source is not None and not is_complete:
         source = _make_excerpt(frame, source)
     if source is None:
