@@ -1,5 +1,6 @@
 """Any generated table, read and then saved, keeps every record and cell."""
 
+import codecs
 import csv
 import datetime
 import io
@@ -81,8 +82,10 @@ def test_delimited_text(seed):
     csv.writer(
         file, delimiter=delimiter, quoting=int(quoting), lineterminator=str(newline)
     ).writerows(rows)
-    content = file.getvalue().encode(random.choice(["utf-8", "utf-8-sig", "cp1252", "utf-16"]))
-    saved = save_labelled(content, encode_csv).decode("utf-8-sig")
+    content = file.getvalue().encode(
+        encoding := random.choice(["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+    )
+    saved = save_labelled(content, encode_csv).removeprefix(codecs.BOM_UTF8).decode(encoding)
     saved_rows = csv.reader(io.StringIO(saved, newline=""), delimiter=delimiter)
     assert [row[:-3] for row in saved_rows] == rows
 

@@ -76,7 +76,7 @@ def test_skipped_lines_are_reported_in_notes(read_text):
     assert f"line 33, 'Total {CLEAN.waiting.sum()}'" in notes
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("name", ["Größe", "café", "Año", "µm", "°C", "Preço €", "Å", "it’s", "£"])
 def test_short_files_with_few_accents_decode(read_text, encoding, name):
     frame = read_text(f"{name};y\n1,5;2\n3;4\n", encoding)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import chardet
 import numpy as np
@@ -20,8 +21,6 @@ from .dialect import SPACE, detect_dialect, split_line
 from .grid import Grid, get_bytes, get_offsets, is_filled, match_cells
 from .numerals import WORD, parse_numerals
 
-# Among all code pages, the detector misreads short Western files with few accents.
-_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "latin-1", "utf-16", "utf-16-le", "utf-16-be"]
 _HEAD_BYTES = 1 << 20
 _MIN_BLOCK_BYTES = 1 << 18  # Arrow reads 32 blocks ahead
 _MIN_BLOCK_LINES = 64
@@ -31,34 +30,28 @@ _MAX_SLICES = 256
 _ARFF_HEADER = re.compile(r"(?ims)\A(?:\s*%[^\n]*\n)*\s*@relation\s.*?^\s*@data[^\n]*\n")
 
 
-def read_delimited(
-    content: bytes, decimal: str | None, encoding: str | None
-) -> tuple[Grid, list[str]]:
+def detect_encoding(content: bytes, **options: Any) -> str | None:
+    """The codec that chardet names, given its `options`; None for binary content."""
+    # Johab has ";" among its second bytes, so a wrong guess of it would merge cells.
+    options |= {"compat_names": False, "exclude_encodings": ["johab"]}
+    name = chardet.detect(content, max_bytes=_DETECTED_BYTES, **options)["encoding"]
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name
+
+
+def read_delimited(content: bytes, decimal: str | None, encoding: str) -> tuple[Grid, list[str]]:
     """The grid of a delimited or ARFF file, and notes on what is uncertain."""
-    notes = []
-    if encoding is None:
-        detected = chardet.detect(
-            content, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
-        )
-        if (encoding := detected["encoding"]) is None:
-            raise ValueError("The file is not a table. Save it as CSV, TSV, xlsx or Parquet.")
-        if not encoding.lower().startswith("utf") and not content.isascii():
-            notes.append(
-                f"The text is read as {encoding}. If letters look wrong, choose the encoding in "
-                "the Data tab, or pass encoding= to read_table."
-            )
     head = content[:_HEAD_BYTES].decode(encoding, "replace").removeprefix("\ufeff")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!DOCTYPE|html))', head):
         raise ValueError("The file is JSON, XML or HTML, not a table. Save it as CSV or xlsx.")
     if header := _ARFF_HEADER.match(head):
-        return _read_arff(content, encoding, header[0]), notes
+        return _read_arff(content, encoding, header[0]), []
     lines = head.replace("\0", "").replace("\r", "\n").split("\n")
     if len(content) > _HEAD_BYTES and len(lines) > 1:
         lines.pop()  # it may be cut short
     if not (lines := list(filter(str.strip, lines))):
         raise ValueError("The file is empty. Choose one that holds a table.")
     limits.check_shape(0, max(map(lines[-1].count, ",;\t")) // 4)
-    (delimiter, width, _), dialect_notes = detect_dialect(lines, decimal)
+    (delimiter, width, _), notes = detect_dialect(lines, decimal)
     limits.check_shape(_count_lines(content) - 1, width)
     parse = partial(_parse, content, encoding, delimiter, line_length=max(map(len, lines)))
     del head, lines
@@ -67,7 +60,7 @@ def read_delimited(
         grid = parse(width, is_aligned=True)
     if b'"' in content:
         _check_quotes(grid)
-    return grid, notes + dialect_notes
+    return grid, notes
 
 
 def _count_lines(content: bytes) -> int:

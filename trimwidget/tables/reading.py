@@ -20,7 +20,7 @@ from .._utils.text import format_names
 from ..preprocessing.frames import convert_arrow_table, convert_to_frame
 from . import limits
 from .column_types import ColumnConverter
-from .delimited import read_delimited
+from .delimited import detect_encoding, read_delimited
 from .grid import Grid, format_excerpt
 from .layout import Layout, find_table
 from .non_records import BLANK
@@ -55,6 +55,7 @@ class ParsedTable:
     decimal: str = "."
     workbook: Workbook | None = None
     sheet: str | None = None
+    encoding: str | None = None  # the detected one, unless it is UTF-8
 
 
 def read_table(
@@ -92,6 +93,7 @@ def read_content(
     table = parse_content(content, **options)
     sheets = table.workbook.sheets if table.workbook else []
     options["sheet"] = table.sheet if len(sheets) > 1 else None
+    options["encoding"] = options.get("encoding") or table.encoding
     if len(notes := table.notes) > _MAX_NOTES:
         notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES} more notes like these."]
     source = Source(
@@ -120,8 +122,7 @@ def parse_content(
 ) -> ParsedTable:
     """Parse a file with the options of `read_table`."""
     _check_options(decimal, encoding, header)
-    if content.startswith(_GZIP_SIGNATURE):
-        content = _decompress(content)
+    content = decompress(content)
 
     def parse_grid(read_grid: Callable[[], tuple[Grid, list[str]]]) -> ParsedTable:
         return _parse_grid(read_grid, decimal, header, keep_grid)
@@ -135,7 +136,16 @@ def parse_content(
         raise ValueError(f"sheet={sheet!r} was given, but only a workbook has sheets.")
     if content.startswith(_PARQUET_SIGNATURE):
         return ParsedTable(convert_arrow_table(read_parquet_table(content)))
-    return parse_grid(lambda: read_delimited(content, decimal, encoding))
+    if not (codec := encoding or detect_encoding(content)):
+        raise ValueError("The file is not a table. Save it as CSV, TSV, xlsx or Parquet.")
+    table = parse_grid(lambda: read_delimited(content, decimal, codec))
+    table.encoding = None if encoding or codec == "utf-8" else codec
+    if table.encoding and not codec.startswith("utf"):
+        table.notes[:0] = [
+            f"The text is read as {codec}. If letters look wrong, choose the encoding in "
+            "the Data tab, or pass encoding= to read_table."
+        ]
+    return table
 
 
 def _check_options(decimal: str | None, encoding: str | None, header: int | bool | None) -> None:
@@ -151,7 +161,9 @@ def _check_options(decimal: str | None, encoding: str | None, header: int | bool
         ) from error
 
 
-def _decompress(content: bytes) -> bytes:
+def decompress(content: bytes) -> bytes:
+    if not content.startswith(_GZIP_SIGNATURE):
+        return content
     try:
         with gzip.open(io.BytesIO(content)) as file:
             content = file.read(limits.UNPACKED_BYTES + 1)

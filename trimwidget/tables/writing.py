@@ -5,6 +5,7 @@ import datetime
 import io
 import math
 import re
+import warnings
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class _Column(NamedTuple):
 
 
 def encode_csv(frame: pd.DataFrame, source: Source | None = None) -> bytes:
-    """UTF-8 with a byte-order mark, in the delimiter and decimal mark of the frame's `source`.
+    """CSV in the encoding, delimiter and decimal mark of `source`. UTF-8 gets a byte-order mark.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
@@ -50,14 +51,20 @@ def encode_csv(frame: pd.DataFrame, source: Source | None = None) -> bytes:
     if is_sheet:  # its numbers were typed with no particular mark
         delimiter, decimal = ",", "."
     file = io.BytesIO()
-    file.write(codecs.BOM_UTF8)
     names = [_escape_formulas(pa.array([column.name], pa.string())) for column in columns]
     file.write(_join_lines(names, delimiter))
     batch_rows = 1 + _CSV_BATCH_CELLS // len(columns)
     for start in range(0, len(frame), batch_rows):
         rows = slice(start, start + batch_rows)
         file.write(_join_lines([_format_cells(c, rows, decimal) for c in columns], delimiter))
-    return file.getvalue()
+    encoding = codecs.lookup((source and source.options.get("encoding")) or "utf-8").name
+    try:
+        if encoding != "utf-8":
+            return file.getvalue().decode().encode(encoding)
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        warnings.warn(f"{encoding} lacks {character!r}, so the table is UTF-8.", stacklevel=2)
+    return codecs.BOM_UTF8 + file.getvalue()
 
 
 def encode_xlsx(frame: pd.DataFrame, source: Source | None = None) -> bytes:

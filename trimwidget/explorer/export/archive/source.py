@@ -1,7 +1,9 @@
 """The file that the table was read from, which holds its cells as they were typed."""
 
+import codecs
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,16 @@ import pandas as pd
 
 from ....preprocessing.columns import column_names
 from ....tables.column_types import DecimalMarkError
+from ....tables.delimited import detect_encoding
 from ....tables.provenance import Source, compute_checksum, get_origin, get_unchanged_source
-from ....tables.reading import read_content
+from ....tables.reading import decompress, read_content
 from ....tables.source_cells import SourceCells
 from ....tables.writing import encode_csv, encode_xlsx
 from .container import SOURCE_NAME, ArchiveReader, ArchiveWriter
 
 _READ_OPTIONS = ("sheet", "decimal", "encoding", "header")
+# An analysis that records no encoding has a source that was read in the likeliest of these.
+_IMPLIED_ENCODINGS = "ascii utf-8 utf-8-sig cp1252 latin-1 utf-16 utf-16-le utf-16-be"
 _NO_CHECKSUM = -1  # matches no frame
 
 
@@ -43,11 +48,15 @@ def write_source(writer: ArchiveWriter, frame: pd.DataFrame) -> dict[str, Any] |
 def read_source(reader: ArchiveReader, description: dict[str, Any], frame: pd.DataFrame) -> Source:
     """The source of the stored `frame`. It has no path, so its name is never opened."""
     is_complete, options = description["is_complete"], description["options"]
+    content = reader.read_bytes(description["member"])
+    encoding = detect_encoding(decompress(content), include_encodings=_IMPLIED_ENCODINGS.split())
+    if encoding not in (None, "utf-8"):
+        options = {"encoding": encoding} | options
     return Source(
         name=str(description["name"]),
         path=None,
         absolute_path=None,
-        content=reader.read_bytes(description["member"]),
+        content=content,
         options={name: options[name] for name in _READ_OPTIONS if name in options},
         sheets=[*map(str, description["sheets"])],
         notes=[*map(str, description["notes"])],
@@ -75,12 +84,12 @@ def _make_excerpt(frame: pd.DataFrame, source: Source) -> Source | None:
     # If the frame has outgrown its file's format, only the spellings are lost.
     with suppress(ValueError):
         content = encode(frame.reset_index(drop=True), replace(source, row_labels=row_labels))
+        encoding = None if content.startswith(codecs.BOM_UTF8) else source.options.get("encoding")
+        read = partial(read_content, content, source.name, header=0, encoding=encoding)
         try:
-            parsed = read_content(
-                content, source.name, header=0, decimal=source.options.get("decimal")
-            )
+            parsed = read(decimal=source.options.get("decimal"))
         except DecimalMarkError:  # the rows that showed the mark were removed
-            parsed = read_content(content, source.name, header=0, decimal=cells.decimal)
+            parsed = read(decimal=cells.decimal)
         excerpt = get_origin(parsed)
         return excerpt and replace(excerpt, notes=[])
     return None
