@@ -29,7 +29,7 @@ from .provenance import Source, attach_source, compute_checksum
 from .totals import find_totals_rows
 from .workbook import XLS_SIGNATURE, ZIP_SIGNATURE, Workbook
 
-_PARQUET_SIGNATURE, _GZIP_SIGNATURE = b"PAR1", b"\x1f\x8b"
+PARQUET_SIGNATURE, _GZIP_SIGNATURE = b"PAR1", b"\x1f\x8b"
 _MAX_COVER_SHEET_ROWS = 5
 _MAX_NOTES = 8
 _PARQUET_BATCH_ROWS = 16_384
@@ -134,7 +134,7 @@ def parse_content(
         )
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} was given, but only a workbook has sheets.")
-    if content.startswith(_PARQUET_SIGNATURE):
+    if content.startswith(PARQUET_SIGNATURE):
         return ParsedTable(convert_arrow_table(read_parquet_table(content)))
     if not (codec := encoding or detect_encoding(content)):
         raise ValueError("The file is not a table. Save it as CSV, TSV, xlsx or Parquet.")

@@ -26,7 +26,7 @@ COLUMNS = {
     "objects": pd.Series([Decimal("1.10"), datetime.date(2020, 1, 2), b"\xff"]),
     "nested": pd.Series([[1, (2, pd.NA)], {1: {"a"}}, uuid.UUID(int=5)]),
     "times": pd.Series([datetime.time(1), datetime.timedelta(1, 2, 3), 10**30]),
-    "categories": pd.Series(pd.Categorical([3, None, 1], [3, 2, 1], ordered=True)),
+    "categories": pd.Series(pd.Categorical([3, None, 1], [3, 1], ordered=True)),
     "bins": pd.cut(pd.Series([1.0, 2.0, 9.0]), 2),
     "zoned": pd.Series(DATES),
     "seconds": pd.Series(["2020-01-01", None, "1700-01-01"], dtype="datetime64[s]"),
@@ -38,6 +38,11 @@ COLUMNS = {
     "arrow_int": pd.Series([1, None, 3], dtype="int32[pyarrow]"),
     "arrow_text": pd.Series(["a", None, "c"], dtype=pd.ArrowDtype(pa.string())),
     "arrow_decimal": pd.Series([Decimal("1.10")] * 3, dtype=pd.ArrowDtype(pa.decimal128(5, 2))),
+    "arrow_dictionary": pd.Series(
+        pd.arrays.ArrowExtensionArray(
+            pa.DictionaryArray.from_arrays([1, None, 0], ["b", "a"], ordered=True)
+        )
+    ),
     "arrow_list": pd.Series([[1], [], None], dtype=pd.ArrowDtype(pa.list_(pa.int8()))),
 }
 LABELS = {
@@ -47,7 +52,7 @@ LABELS = {
     "integers": pd.Index([5, 3, 1], name=0),
     "dates": DATES,
     "periods": pd.period_range("2020", periods=3, freq="Q"),
-    "categories": pd.CategoricalIndex(["b", "a", "b"], ["z", "b", "a"]),
+    "categories": pd.CategoricalIndex(["b", "a", "b"], ["b", "a"]),
     "levels": pd.MultiIndex.from_arrays([["a", "a", "b"], [1, 2, 1]], names=["x", None]),
 }
 

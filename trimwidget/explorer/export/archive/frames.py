@@ -16,6 +16,7 @@ from .container import ArchiveReader, ArchiveWriter
 from .values import decode_value, encode_value
 
 _ARROW_DTYPE = "arrow"  # pandas cannot parse the names of all Arrow dtypes
+_STORED_ATTRS = ("credit", "scene", "edits")  # the user's own may describe removed rows
 
 type Description = dict[str, Any]
 
@@ -38,11 +39,7 @@ def write_frame(writer: ArchiveWriter, stem: str, frame: pd.DataFrame) -> Descri
         "fields": fields,
         "columns": _encode_labels(frame.columns),
         "index": _describe_index(index),
-        "attrs": {
-            key: value
-            for key, value in frame.attrs.items()
-            if type(key) is type(value) is str and key != "source"
-        },
+        "attrs": {key: str(frame.attrs[key]) for key in _STORED_ATTRS if key in frame.attrs},
     }
 
 
@@ -64,14 +61,22 @@ def read_frame(reader: ArchiveReader, description: Description) -> pd.DataFrame:
 def _encode_column(values: pd.Series | pd.Index) -> tuple[pa.Array, Description]:
     dtype, field = values.dtype, {"dtype": str(values.dtype)}
     if isinstance(dtype, pd.CategoricalDtype):
-        return pa.array(values.array.codes), field | _describe_categories(dtype)
+        codes = pd.Categorical(values).remove_unused_categories().codes
+        return pa.array(codes), field | _describe_categories(values)
     if isinstance(dtype, pd.ArrowDtype):
-        return pa.array(values.array), {"dtype": _ARROW_DTYPE}
+        return _remove_unused_entries(pa.array(values.array)), {"dtype": _ARROW_DTYPE}
     is_sparse = isinstance(dtype, pd.SparseDtype)
     if isinstance(dtype, pd.StringDtype) or (dtype.kind in "biufmM" and not is_sparse):
         return pa.array(values), field
     cells = [json.dumps(encode_value(cell)) for cell in values]
     return pa.array(cells, pa.large_string()), field | {"is_json": True}
+
+
+def _remove_unused_entries(array: pa.Array) -> pa.Array:
+    """Parquet stores a whole dictionary, even a nested one, with the values of removed rows."""
+    if pa.types.is_dictionary(array.type):
+        return pa.array(array.to_pandas().cat.remove_unused_categories()).cast(array.type)
+    return pa.array(array.to_pylist(), array.type) if "dictionary<" in str(array.type) else array
 
 
 def _decode_column(column: pa.ChunkedArray, field: Description) -> pd.Series:
@@ -95,10 +100,11 @@ def _get_dtype(field: Description) -> Any:
     return object if dtype.kind in "SUV" and not types.is_extension_array_dtype(dtype) else dtype
 
 
-def _describe_categories(dtype: Any) -> Description:
-    if not isinstance(dtype, pd.CategoricalDtype):
+def _describe_categories(values: pd.Series | pd.Index) -> Description:
+    if not isinstance(values.dtype, pd.CategoricalDtype):
         return {}
-    return {"categories": _encode_labels(dtype.categories), "ordered": bool(dtype.ordered)}
+    used = pd.Categorical(values).remove_unused_categories()  # others may be of removed rows
+    return {"categories": _encode_labels(used.categories), "ordered": bool(used.ordered)}
 
 
 def _get_levels(index: pd.Index) -> list[pd.Index]:
@@ -132,7 +138,7 @@ def _encode_labels(labels: pd.Index) -> Description:
     levels = [
         {
             "dtype": "object" if isinstance(level.dtype, pd.ArrowDtype) else str(level.dtype),
-            **_describe_categories(level.dtype),
+            **_describe_categories(level),
             "values": encode_value(level.tolist()),
         }
         for level in ([] if isinstance(labels, pd.RangeIndex) else _get_levels(labels))

@@ -13,7 +13,7 @@ from ....preprocessing.columns import column_names
 from ....tables.column_types import DecimalMarkError
 from ....tables.delimited import detect_encoding
 from ....tables.provenance import Source, compute_checksum, get_origin, get_unchanged_source
-from ....tables.reading import decompress, read_content
+from ....tables.reading import PARQUET_SIGNATURE, decompress, read_content
 from ....tables.source_cells import SourceCells
 from ....tables.writing import encode_csv, encode_xlsx
 from .container import SOURCE_NAME, ArchiveReader, ArchiveWriter
@@ -26,13 +26,13 @@ _NO_CHECKSUM = -1  # matches no frame
 
 def write_source(writer: ArchiveWriter, frame: pd.DataFrame) -> dict[str, Any] | None:
     """Write the file of `frame`, but no row, column or sheet that the user has left out."""
-    source = get_origin(frame)
-    is_complete = (
-        source is not None and len(source.sheets) <= 1 and get_unchanged_source(frame) is source
-    )
-    if source is not None and not is_complete:
-        source = _make_excerpt(frame, source)
-    if source is None:
+    if (source := get_origin(frame)) is None:
+        return None
+    # Parquet has no spellings to preserve, and may hold the categories of removed rows.
+    if decompress(source.content).startswith(PARQUET_SIGNATURE):
+        return None
+    is_complete = len(source.sheets) <= 1 and get_unchanged_source(frame) is source
+    if not is_complete and (source := _make_excerpt(frame, source)) is None:
         return None
     return {
         "member": writer.write_bytes(SOURCE_NAME, source.content),
@@ -71,8 +71,6 @@ def read_source(reader: ArchiveReader, description: dict[str, Any], frame: pd.Da
 def _make_excerpt(frame: pd.DataFrame, source: Source) -> Source | None:
     """A file with one record for each distinct index label of `frame`, typed as in `source`."""
     cells = SourceCells(source)
-    if cells.grid is None:  # Parquet has no spellings to preserve
-        return None
     frame = frame[~frame.index.duplicated()]
     # With a range index, no index column is written, so unnamed columns keep their positions.
     columns = {name: frame.iloc[:, j] for j, name in enumerate(column_names(frame))}
@@ -80,7 +78,7 @@ def _make_excerpt(frame: pd.DataFrame, source: Source) -> Source | None:
     labels = -1 - np.arange(records.max() + 1)  # distinct, and negative for a removed record
     labels[records] = np.arange(len(frame))
     row_labels = pd.Index(labels)
-    encode = encode_csv if cells.grid.values is None else encode_xlsx
+    encode = encode_xlsx if source.sheets else encode_csv
     # If the frame has outgrown its file's format, only the spellings are lost.
     with suppress(ValueError):
         content = encode(frame.reset_index(drop=True), replace(source, row_labels=row_labels))
