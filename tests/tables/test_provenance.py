@@ -20,11 +20,8 @@ def test_an_edit_of_any_column_detaches_the_source_but_not_the_origin(column):
 
 def test_a_filter_or_a_new_index_detaches_the_source():
     frame = read_content(CONTENT, "a.csv")
-    assert (
-        get_unchanged_source(frame[:2])
-        is get_unchanged_source(frame.set_axis(list("abcd")))
-        is None
-    )
+    assert get_unchanged_source(frame[:2]) is None
+    assert get_unchanged_source(frame.set_axis(list("abcd"))) is None
 
 
 def test_a_stored_frame_excludes_the_file_content():

@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +17,6 @@ from ..preprocessing.columns import column_names
 class Source:
     name: str
     path: str | None  # as given; None for an upload, whose name must never be opened
-    absolute_path: Path | None
     content: bytes = field(repr=False)
     options: dict[str, Any]  # keywords of `read_table` that give the same frame again
     sheets: list[str]
@@ -74,15 +71,6 @@ def get_skipped_lines(frame: pd.DataFrame) -> pd.DataFrame:
     return (
         origin.skipped_lines.copy() if origin else pd.DataFrame(columns=["line", "reason", "text"])
     )
-
-
-def is_origin(frame: pd.DataFrame, path: str | PathLike[str]) -> bool:
-    """Whether `path` is the file that the frame derives from, by any name or link."""
-    origin = get_origin(frame)
-    try:
-        return bool(origin and origin.absolute_path and origin.absolute_path.samefile(path))
-    except FileNotFoundError:
-        return False
 
 
 def compute_checksum(frame: pd.DataFrame) -> int:

@@ -99,7 +99,6 @@ def read_content(
     source = Source(
         name=name,
         path=path,
-        absolute_path=None if path is None else Path(path).resolve(),
         content=content,
         options={key: value for key, value in options.items() if value is not None},
         sheets=sheets,

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -60,12 +61,15 @@ class Workbook:
         """Each cell's number format, or None. calamine does not report them, so xls has none."""
         formats = np.full(shape, None, object)
         if self._archive is not None:
-            import openpyxl  # slow to import, and needed only to save
-
-            book = openpyxl.load_workbook(io.BytesIO(self._content), read_only=True, data_only=True)
-            for i, row in enumerate(book[sheet].iter_rows(1, shape[0], 1, shape[1])):
+            for i, row in enumerate(self.stream_sheet(sheet).iter_rows(1, shape[0], 1, shape[1])):
                 formats[i] = [cell.number_format for cell in row]
         return formats
+
+    def stream_sheet(self, sheet: str) -> Any:
+        """An openpyxl worksheet, which parses only the rows that are requested."""
+        from openpyxl import load_workbook  # slow to import, and needed only to save
+
+        return load_workbook(io.BytesIO(self._content), read_only=True, data_only=True)[sheet]
 
 
 @contextmanager

@@ -217,6 +217,6 @@ def test_save_refuses_an_unknown_format_and_the_datas_own_file(explore, tmp_path
     (link := tmp_path / "link.csv").hardlink_to(path)
     for source in (explorer, explore(frame[frame.waiting > 50])):
         for target in (path, link):
-            with pytest.raises(ValueError, match="the data came from"):
+            with pytest.raises(ValueError, match="overwrite=True"):
                 source.save(target)
     assert path.read_bytes() == before

@@ -1,6 +1,9 @@
 """The files that a settled fit can be saved as."""
 
+import csv
+import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable
@@ -9,9 +12,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from ...tables.provenance import get_origin, is_origin
+from ...tables import limits
+from ...tables.delimited import count_lines, detect_encoding
+from ...tables.provenance import get_origin
+from ...tables.workbook import Workbook
 from ...tables.writing import encode_csv, encode_xlsx
 from ..state import State
 from .archive.analysis import encode_analysis
@@ -21,6 +25,21 @@ from .page.document import encode_page
 from .parameters_file import encode_parameters
 
 type Writer = Callable[..., bytes]  # takes a `State`, and the options of `save`
+
+_HEAD_BYTES = 1 << 20
+_SIGNATURES = {  # of our files that are not tables
+    "json": rb'\{\n  "estimator": "',
+    "html": rb"<!doctype html>(?s:.{,300})default-src 'none'; script-src 'unsafe-inline'",
+    "trimwidget": rb"(?s)PK.{28}manifest\.json",
+    "png": rb"\x89PNG",
+    "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",
+    "pdf": rb"%PDF",
+}
+# Our tables' column names, each followed by NUL. The group `data` holds those of the user.
+_HEADER = re.compile(
+    r"cluster\0rows\0weight\0((centre|sd[ \w]*): [^\0]*\0)+|(?P<data>(?s:.*)\0)cluster( \(\d+\))?\0"
+    r"trimmed( \(\d+\))?\0((posterior_\d+|trimmed_columns|imputed: [^\0]*|edited)( \(\d+\))?\0)+"
+)
 
 
 def _make_table_writers(*, imputed: bool) -> dict[str, Writer]:
@@ -48,7 +67,14 @@ FILES: dict[str, dict[str, Writer]] = {
 }
 
 
-def save(state: State, path: str | PathLike[str], what: str | None = None, **options: Any) -> Path:
+def save(
+    state: State,
+    path: str | PathLike[str],
+    what: str | None = None,
+    *,
+    overwrite: bool = False,
+    **options: Any,
+) -> Path:
     """Write one of `FILES`; without `what`, the first that has the path's suffix."""
     file = Path(path).expanduser()
     suffix = file.suffix.lower().removeprefix(".")
@@ -58,20 +84,47 @@ def save(state: State, path: str | PathLike[str], what: str | None = None, **opt
     if not writers:
         offered = "; ".join(f"{kind!r} as .{', .'.join(FILES[kind])}" for kind in FILES)
         raise ValueError(f"Cannot save {what or 'results'} as {file.name!r}. Save {offered}.")
-    if _is_source_file(state.table.unedited.frame, file):
-        raise ValueError(f"{file.name!r} is the file that the data came from. Choose another name.")
     if options and writers[0] is not encode_page:
         raise TypeError(f"{next(iter(options))} is not an option for a .{suffix} file.")
     file.parent.resolve(strict=True)  # fails before the content is computed
-    _write_atomically(file.resolve(), writers[0](state, **options))
+    content = writers[0](state, **options)
+    if not overwrite and file.exists() and not _is_replaceable(file, suffix, content):
+        raise ValueError(
+            f"{str(file)!r} exists, and is not an earlier result or has rows or columns that "
+            "would be lost. Choose another path, or pass overwrite=True."
+        )
+    _write_atomically(file.resolve(), content)
     return file
 
 
-def _is_source_file(frame: pd.DataFrame, file: Path) -> bool:
-    """The source of a reopened analysis has no path, so it is recognized by name."""
-    source = get_origin(frame)
-    is_namesake = source is not None and source.path is None and source.name == file.name
-    return is_origin(frame, file) or (is_namesake and file.exists())
+def _is_replaceable(file: Path, suffix: str, content: bytes) -> bool:
+    """Whether `file` is empty, or is ours with no more data rows or columns than `content`."""
+    try:
+        limits.check_size(file.name, file.stat().st_size, limits.FILE_BYTES)
+        if not (previous := file.read_bytes()) or suffix in _SIGNATURES:
+            return not previous or bool(re.match(_SIGNATURES[suffix], previous))
+        encoding = detect_encoding(previous[:_HEAD_BYTES]) or "utf-8"
+        names, row_count = _measure_data(previous, suffix, encoding)
+        new_names, new_row_count = _measure_data(content, suffix, encoding)
+    except Exception:  # the parsers raise many types, and each means that the file is not ours
+        return False
+    return names <= new_names and row_count <= new_row_count
+
+
+def _measure_data(content: bytes, suffix: str, encoding: str) -> tuple[set[str], int]:
+    """The user's columns and row count, from the header alone. Raises unless the table is ours."""
+    if suffix == "xlsx":
+        [sheet] = map((book := Workbook(content)).stream_sheet, book.sheets)
+        names, row_count = next(sheet.values), sheet.max_row - 1
+    else:
+        head = content[:_HEAD_BYTES].decode(encoding, "replace").removeprefix("\ufeff")
+        delimiter = re.findall(r'cluster(?: \(\d+\))?"?(.)"?(?:trimmed|rows)|$', head)[0] or ","
+        names = next(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter))
+        row_count = count_lines(content.rstrip())
+    limits.check_shape(row_count, len(names))
+    if not (match := _HEADER.fullmatch("".join(f"{name}\0" for name in names))):
+        raise ValueError("The table lacks the result columns.")
+    return (set(match["data"].split("\0")), row_count) if match["data"] else (set(), 0)
 
 
 def _write_atomically(file: Path, content: bytes) -> None:

@@ -193,7 +193,7 @@ def test_holds_no_other_sheet(explore_settled, tmp_path):
 
 
 def test_reopened_analysis_does_not_overwrite_its_source(explore_settled, reopen, typed_file):
-    with pytest.raises(ValueError, match="data came from"):
+    with pytest.raises(ValueError, match="overwrite=True"):
         reopen(explore_settled(typed_file)).save(typed_file)
 
 

@@ -55,7 +55,6 @@ def read_source(reader: ArchiveReader, description: dict[str, Any], frame: pd.Da
     return Source(
         name=str(description["name"]),
         path=None,
-        absolute_path=None,
         content=content,
         options={name: options[name] for name in _READ_OPTIONS if name in options},
         sheets=[*map(str, description["sheets"])],
