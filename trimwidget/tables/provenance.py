@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +17,6 @@ from ..preprocessing.columns import column_names
 class Source:
     name: str
     path: str | None  # as given; None for an upload, whose name must never be opened
-    absolute_path: Path | None
     content: bytes = field(repr=False)
     options: dict[str, Any]  # keywords of `read_table` that give the same frame again
     sheets: list[str]
@@ -56,7 +53,7 @@ def get_origin(frame: pd.DataFrame) -> Source | None:
     return getattr(frame.attrs.get("source"), "source", None)
 
 
-def source_of(frame: pd.DataFrame) -> Source | None:
+def get_unchanged_source(frame: pd.DataFrame) -> Source | None:
     """The frame's file, only if reading it again gives the same index, names and cells."""
     origin = get_origin(frame)
     return origin if origin and origin.checksum == compute_checksum(frame) else None
@@ -65,7 +62,7 @@ def source_of(frame: pd.DataFrame) -> Source | None:
 def get_reading_notes(frame: pd.DataFrame) -> list[str]:
     """What the reader reported, unless the frame has changed since."""
     origin = get_origin(frame)
-    return origin.notes if origin and origin.notes and source_of(frame) else []
+    return origin.notes if origin and origin.notes and get_unchanged_source(frame) else []
 
 
 def get_skipped_lines(frame: pd.DataFrame) -> pd.DataFrame:
@@ -74,15 +71,6 @@ def get_skipped_lines(frame: pd.DataFrame) -> pd.DataFrame:
     return (
         origin.skipped_lines.copy() if origin else pd.DataFrame(columns=["line", "reason", "text"])
     )
-
-
-def is_origin(frame: pd.DataFrame, path: str | PathLike[str]) -> bool:
-    """Whether `path` is the file that the frame derives from, by any name or link."""
-    origin = get_origin(frame)
-    try:
-        return bool(origin and origin.absolute_path and origin.absolute_path.samefile(path))
-    except FileNotFoundError:
-        return False
 
 
 def compute_checksum(frame: pd.DataFrame) -> int:

@@ -11,7 +11,7 @@ import pandas as pd
 from ... import datasets
 from ...preprocessing.columns import locate_columns, to_numbers
 from ...tables import Prepared, Scaling, as_frame
-from ...tables.provenance import source_of
+from ...tables.provenance import get_unchanged_source
 from ..state.picture import Picture
 
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c", "random_state")
@@ -61,7 +61,7 @@ def _get_edits_note(prepared: Prepared) -> str:
 def _format_table(prepared: Prepared) -> tuple[list[str], str]:
     """Lines that fetch the table, and an expression for it."""
     frame = prepared.frame
-    if source := source_of(frame):
+    if source := get_unchanged_source(frame):
         arguments = [_format_literal(source.path or source.name)]
         arguments += [f"{key}={_format_literal(value)}" for key, value in source.options.items()]
         return [_format_call("table = tw.read_table", arguments)], "table"
