@@ -40,6 +40,14 @@ def test_every_argument_and_estimator_parameter_is_a_trait(explore):
     assert arguments | parameters <= set(explore().trait_names())
 
 
+def test_state_and_explorer_expose_every_trait_of_the_parts(explore):
+    explorer = explore().wait()
+    state = explorer.state
+    for part in (state.fit_state, state.view_state, state.suggestion_state):
+        for name, value in part.trait_values().items():
+            assert getattr(state, name) is getattr(explorer, name) is value
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import ipywidgets as w
 import pandas as pd
 
+from ..preprocessing.scale_choice import Scale
 from ..reporting.summary import FitSummary
-from ..tables import Scaling
 from ..tables.preparation import DEFAULT_MISSING, MissingCodes
 from ..tables.results import predicted
 from .controls.methods import Controls
@@ -19,7 +19,7 @@ from .panels.tabs import Tabs
 from .plots.main import MainView
 from .state import State
 from .state.reports import summarize_picture, tabulate_trimmed_cells
-from .state.traits import forward_notifications, make_proxy_base
+from .state.traits import StateTraits, forward_notifications
 from .widgets.lifetime import record_display, track_explorer
 from .widgets.view import View
 
@@ -27,10 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-_StateTraits: Any = make_proxy_base("state", State)
-
-
-class Explorer(View, _StateTraits):
+class Explorer(View, StateTraits):
     """The complete explorer for a `State`; `explore` creates both.
 
     It has every trait of the state: the settings, the estimators' options, `columns`, `scale`,
@@ -141,7 +138,7 @@ def explore(
     k: int | Literal["auto"] = 3,
     alpha: float | None = None,
     c: float | None = None,
-    scale: str | Scaling = "auto",
+    scale: Scale = "auto",
     weight: Hashable | None = None,
     missing: str = DEFAULT_MISSING,
     missing_codes: MissingCodes = "auto",

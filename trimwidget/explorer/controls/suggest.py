@@ -46,7 +46,7 @@ class SuggestControl(View):
 
     def _update_message(self) -> None:
         suggestion, rank, note = self.state.suggestion, self.state.proposal_rank, ""
-        if rank is not None and self._open_panel is not None:
+        if suggestion and rank is not None and self._open_panel is not None:
             note = f"Showing proposal {rank + 1} of {len(suggestion.proposals)}."
             if suggestion.is_close_call or not suggestion.has_groups:
                 note += f" {suggestion.verdict}"

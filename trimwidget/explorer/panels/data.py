@@ -179,7 +179,7 @@ class DataPanel(View):
         columns = [usable[name] for name in prepared.names if name in usable]
         return {
             "columns": columns or None,
-            "weight": usable.get(prepared.weight),
+            "weight": prepared.weight and usable.get(prepared.weight),
             "scale": self.state.scale if isinstance(self.state.scale, str) else "auto",
             "missing": self.state.missing,
             "missing_codes": "auto" if self.state.missing_codes else {},

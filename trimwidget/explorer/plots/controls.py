@@ -64,7 +64,7 @@ class PlotControls(View):
         if axes[1 - axis] == column:
             axes[1 - axis] = axes[axis]
         axes[axis] = column
-        self.state.axes = tuple(axes)
+        self.state.axes = axes[0], axes[1]
 
     def _on_colour_input(self, choice: tuple[str | None, int | None]) -> None:
         with self.state.hold_trait_notifications():

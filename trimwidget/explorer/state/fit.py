@@ -2,45 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import traitlets as t
-from traitlets.utils.bunch import Bunch
 
 from ...fit import Fit
 from ..formatting import format_error
 from .picture import Picture
 from .scheduler import FitScheduler
-from .settings import (
-    DEFAULT_SETTINGS,
-    OPTION_DEFAULTS,
-    check_setting,
-)
+from .settings import DEFAULT_SETTINGS, check_setting
 from .table import TableState
-from .traits import DerivedTrait
 
 
-def _get_option(name: str, state: FitState) -> Any:
-    return state.options.get(name, OPTION_DEFAULTS[name])
-
-
-def _set_option(name: str, state: FitState, value: Any) -> None:
-    state.update(**{name: value})
-
-
-_OptionTraits: Any = type(
-    "_OptionTraits",
-    (t.HasTraits,),
-    {
-        name: DerivedTrait(partial(_get_option, name), partial(_set_option, name))
-        for name in OPTION_DEFAULTS
-    },
-)
-
-
-class FitState(_OptionTraits):
-    """Settings and the picture of their fit. Each estimator option is also a trait.
+class FitState(t.HasTraits):
+    """Settings and the picture of their fit.
 
     With `auto_refit=False` it never searches, and displays only the fits passed to `show_fit`.
     `postprocess` transforms each picture before it is displayed.
@@ -187,13 +162,6 @@ class FitState(_OptionTraits):
     @t.observe(*DEFAULT_SETTINGS, "options")
     def _on_setting_change(self, change: Any) -> None:
         self.refit()
-
-    @t.observe("options")
-    def _notify_option_observers(self, change: Any) -> None:
-        old, new = OPTION_DEFAULTS | (change.old or {}), OPTION_DEFAULTS | change.new
-        for name in OPTION_DEFAULTS:
-            if old[name] != new[name]:
-                self.notify_change(Bunch(change, name=name, old=old[name], new=new[name]))
 
     @t.observe("pinned_picture")
     def _store_pinned_table(self, change: Any) -> None:

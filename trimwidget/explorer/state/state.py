@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import traitlets as t
+from traitlets.utils.bunch import Bunch
 
 from ... import datasets
 from ..._utils.validation import check_integer
@@ -16,7 +16,8 @@ from ...fit import Fit
 from ...models import Family
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
-from ...tables import Prepared, Scaling, as_frame
+from ...preprocessing.scale_choice import Scale
+from ...tables import Prepared, as_frame
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 from ...tables.results import tabulate_fit
 from ..formatting import format_error
@@ -25,10 +26,10 @@ from .fit import FitState
 from .methods import METHODS
 from .picture import Picture
 from .proposals import make_proposal_picture
-from .settings import DEFAULT_SETTINGS, get_estimator_parameters, make_estimator
+from .settings import DEFAULT_SETTINGS, OPTION_DEFAULTS, get_estimator_parameters, make_estimator
 from .suggestion import SuggestionState
 from .table import ROW_CHANGE_LABELS, TableState
-from .traits import DerivedTrait, forward_notifications, make_proxy_base, notify_changes
+from .traits import StateTraits, forward_notifications, notify_changes
 from .view import ViewState
 
 _UNCHANGED: Any = object()
@@ -44,23 +45,8 @@ _TABLE_TRAITS = (
     "missing_codes",
 )
 
-_FitTraits: Any = make_proxy_base("fit_state", FitState)
-_ViewTraits: Any = make_proxy_base("view_state", ViewState)
-_SuggestionTraits: Any = make_proxy_base("suggestion_state", SuggestionState)
 
-
-def _make_load_trait(name: str, path: str) -> Any:
-    return DerivedTrait(attrgetter(path), lambda state, value: state.load(**{name: value}))
-
-
-def _make_unsupported_trait(name: str, remedy: str) -> Any:
-    def reject(state: State, value: Any) -> None:
-        raise AttributeError(f"{name} cannot be set on an explorer. {remedy}")
-
-    return DerivedTrait(lambda state: state.parameters[name], reject)
-
-
-class State(_FitTraits, _ViewTraits, _SuggestionTraits):
+class State(StateTraits):
     """A `TableState`, `FitState`, `ViewState` and `SuggestionState`, with the traits of all four.
 
     It takes the arguments of `explore`. `data` may also be another state's `table`, and
@@ -72,21 +58,6 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
     28
     """
 
-    table: Any = DerivedTrait(attrgetter("_table"))
-    prepared: Any = DerivedTrait(attrgetter("_table.prepared"))
-    data: Any = DerivedTrait(attrgetter("_table.data"))
-    columns = _make_load_trait("columns", "_table.prepared.names")
-    scale = _make_load_trait("scale", "_table.scale")
-    weight = _make_load_trait("weight", "_table.prepared.weight")
-    missing = _make_load_trait("missing", "_table.missing")
-    missing_codes = _make_load_trait("missing_codes", "_table.missing_codes")
-    n_clusters = _make_unsupported_trait("n_clusters", "Set k instead.")
-    init = _make_unsupported_trait("init", "Pass a fit to state.show_fit instead.")
-
-    # Whether a newly loaded table moves to its first proposal. A change of a setting clears it.
-    auto_suggest = t.Bool(False)
-
-    picture: Picture | None
     is_dragging = False  # True while a slider's move is being handled
 
     def __init__(
@@ -94,7 +65,7 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         data: Any = None,
         *,
         columns: Iterable[Hashable] | None = None,
-        scale: str | Scaling = "auto",
+        scale: Scale = "auto",
         weight: Hashable | None = None,
         missing: str = DEFAULT_MISSING,
         missing_codes: MissingCodes = "auto",
@@ -133,6 +104,11 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
             self.fit_state.set_table(data, picture=picture)
             if needs_proposal:
                 self._request_first_proposal()
+
+    @property
+    def state(self) -> Self:
+        """Itself, as `StateTraits` requires."""
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -211,7 +187,7 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         data: Any = None,
         *,
         columns: Iterable[Hashable] | None = _UNCHANGED,
-        scale: str | Scaling = _UNCHANGED,
+        scale: Scale = _UNCHANGED,
         weight: Hashable | None = _UNCHANGED,
         missing: str = _UNCHANGED,
         missing_codes: MissingCodes = _UNCHANGED,
@@ -337,6 +313,13 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         self.suggestion_state.discard_if_stale(self._table, self.random_state)
         if not self._is_applying_settings:
             self.auto_suggest = self._is_awaiting_proposal = False
+
+    @t.observe("options")
+    def _notify_option_observers(self, change: Any) -> None:
+        old, new = OPTION_DEFAULTS | change.old, OPTION_DEFAULTS | change.new
+        for name in OPTION_DEFAULTS:
+            if old[name] != new[name]:
+                self.notify_change(Bunch(change, name=name, old=old[name], new=new[name]))
 
     def _on_suggestion_progress(self, change: Any) -> None:
         if change.new is None and self._is_awaiting_proposal:  # finished, failed or cancelled

@@ -20,6 +20,8 @@ class SuggestionState(t.HasTraits):
     suggestion: Any = t.Any(None)  # a `model_selection.Suggestion`, or None
     suggestion_progress = t.Float(None, allow_none=True)  # None unless the search is running
     suggestion_error = t.Unicode()
+    # Whether a newly loaded table moves to its first proposal. A change of a setting clears it.
+    auto_suggest = t.Bool(False)
 
     def __init__(self) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Data
-from ...preprocessing.scale_choice import SCALES, choose_scaling
+from ...preprocessing.scale_choice import SCALES, Scale, choose_scaling
 from ...tables import Prepared, Scaling, prepare
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 
@@ -34,7 +34,7 @@ class TableState:
 
     prepared: Prepared  # of `revision.frame`
     # As requested, so possibly "auto".
-    scale: str | Scaling
+    scale: Scale
     missing: str
     missing_codes: MissingCodes
     unedited: Prepared  # of `loaded_revision.frame`, on which the scaling is measured
@@ -47,14 +47,17 @@ class TableState:
         cls,
         frame: pd.DataFrame,
         columns: Iterable[Hashable] | None = None,
-        scale: str | Scaling = "auto",
+        scale: Scale = "auto",
         weight: Hashable | None = None,
         missing: str = DEFAULT_MISSING,
         missing_codes: MissingCodes = "auto",
     ) -> Self:
-        prepared = prepare(
-            frame, columns, scale, weight, missing=missing, missing_codes=missing_codes
-        )
+        options: dict[str, Any] = {
+            "scale": scale,
+            "missing": missing,
+            "missing_codes": missing_codes,
+        }
+        prepared = prepare(frame, columns, weight=weight, **options)
         revision = Revision(prepared.frame, np.full(len(frame), UNCHANGED, np.int8))
         return cls(prepared, scale, missing, missing_codes, prepared, revision, revision)
 
@@ -102,7 +105,7 @@ class TableState:
         if scaling is self.prepared.scaling:
             return self
         unedited = self.unedited.rescale(scaling)
-        scale: str | Scaling = scaling
+        scale: Scale = scaling
         if scaling.name in SCALES:
             named = choose_scaling(
                 scaling.name, unedited.original, unedited.weights, unedited.names

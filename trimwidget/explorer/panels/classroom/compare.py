@@ -93,6 +93,7 @@ class Compare(View):
 
     @t.observe("visible")
     def _update_tools(self, change: Any = None) -> None:
-        self.state.tools = self.linked_state.tools = self.editor.tools if self.visible else {}
+        tools: dict[str, Any] = self.editor.tools if self.visible else {}
+        self.state.tools = self.linked_state.tools = tools
         if self.visible:
             self.state.tool = "move"
