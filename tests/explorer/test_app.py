@@ -52,6 +52,7 @@ def test_state_and_explorer_expose_every_trait_of_the_parts(explore):
     ("name", "value"),
     [
         ("scale", "log"),
+        ("scale", {"Fe": "log", "BMI": "asinh"}),
         ("columns", ("BMI", "Fe")),
         ("weight", "RCC"),
         ("effort", "quick"),
@@ -90,6 +91,17 @@ def test_a_scaling_is_kept_only_for_the_same_columns(explore, athletes):
     assert explorer.scale == "auto" and explorer.model.n_features_in_ == 2
 
 
+def test_a_scale_dictionary_outlives_a_change_of_columns(explore, athletes):
+    explorer = explore(athletes, scale={1: "log"})
+    explorer.columns = ["BMI", "RCC"]
+    explorer.scale |= {"RCC": "asinh"}
+    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True]
+    explorer.columns = ["BMI", "Fe"]
+    assert explorer.scale == {"Fe": "log", "RCC": "asinh"}
+    assert explorer.prepared.scaling.is_log.tolist() == [False, True]
+    assert explorer.tabs.select("Data").scale.label == "Chosen by column"
+
+
 def test_assigning_the_projection_changes_the_axes(explore, athletes):
     explorer = explore(athletes).wait()
     explorer.projection = "principal"
@@ -100,6 +112,8 @@ def test_assigning_the_projection_changes_the_axes(explore, athletes):
     ("name", "value", "message"),
     [
         ("scale", "cubic", "cubic"),
+        ("scale", {0: "cubic"}, "cubic"),
+        ("scale", {"absent": "log"}, "no column 'absent'"),
         ("penalty", "cubic", "cubic"),
         ("n_clusters", 2, "Set k"),
         ("init", [[0, 0]], "show_fit"),

@@ -49,6 +49,14 @@ def test_restored_state_gives_the_same_table(load_frame, upload):
     assert restored.to_frame().equals(state.to_frame())
 
 
+def test_restored_state_keeps_a_scale_dictionary():
+    state, widget = open_state(BANK)
+    state.load(columns=["Length", "IF_Upper"], scale={"IF_Upper": "asinh", "Diagonal": "log"})
+    restored, restored_widget = open_state(BANK)
+    assert restored_widget.restore_checkpoint(get_checkpoint(state, widget), b"")
+    assert (restored.scale, restored.table.scaling_key) == (state.scale, state.table.scaling_key)
+
+
 @pytest.mark.parametrize("is_changed", [False, True])
 def test_uploaded_analysis_is_restored(is_changed):
     saved = State(datasets.swissbank().iloc[::2], k=2)

@@ -150,7 +150,8 @@ def explore(
 
     Without `data` it shows Old Faithful. `columns` are those to cluster, by default every
     measurement, and `weight` names a column of frequencies. `scale` is "auto", "none", "robust",
-    "standard", "log" or a `Scaling`; `missing` and `missing_codes` are as in `tables.prepare`.
+    "standard", "log", a `Scaling`, or a dictionary from column name to "none", "log" or "asinh",
+    which precedes robust scaling. `missing` and `missing_codes` are as in `tables.prepare`.
     Further keywords, such as `covariance_type`, `cell_alpha`, `effort` or `penalty`, go to the
     methods that have them.
 

@@ -11,9 +11,9 @@ import traitlets as t
 
 from .. import datasets
 from ..explorer import State
+from ..explorer.export.archive import schema
 from ..explorer.export.archive.analysis import decode_analysis, get_analysis_file, is_analysis_file
-from ..explorer.state.table import TableState
-from ..tables import Scaling
+from ..explorer.state.table import Revision
 from ..tables.provenance import source_of
 from .input_file import InputFile
 
@@ -48,10 +48,8 @@ class CheckpointWidget(anywidget.AnyWidget):
     def restore_checkpoint(self, checkpoint: bytes, upload: bytes) -> bool:
         """Load the checkpoint's table and settings. Return False if the table is unavailable."""
         fields = json.loads(checkpoint)
-        preparation = fields["preparation"]
-        if isinstance(preparation["scale"], dict):
-            preparation["scale"] = Scaling(**preparation["scale"])
-        table = fields["table"]
+        table, preparation = fields["table"], fields["preparation"]
+        state, settings = self._state, schema.read_settings(fields["settings"])
         if table.get("digest") == _compute_digest(upload):
             content = upload
         elif fields["input_digest"] != self._input_digest:
@@ -61,22 +59,29 @@ class CheckpointWidget(anywidget.AnyWidget):
         elif "example" in table:
             content = None
         else:  # the page no longer has the upload
-            self._state.update(**fields["settings"])
+            state.fit_state.replace_settings(settings)
             return False
         if content is not None and is_analysis_file(table["name"], content):
-            decode_analysis(table["name"], content).apply_to(self._state)
+            decode_analysis(table["name"], content).apply_to(state)
             # The stored fit stays, unless the visitor has changed something since opening it.
-            if json.loads(self.checkpoint)["preparation"] != json.loads(checkpoint)["preparation"]:
-                self._state.set_table(self._state.table.reprepare(**preparation))
-            self._state.fit_state.replace_settings(fields["settings"])
+            if self._describe_preparation() != preparation:
+                edited = state.table
+                loaded = schema.read_preparation(preparation, edited.loaded_revision)
+                state.set_table(loaded.check_out(edited.revision, edited.undo_stack))
+            state.fit_state.replace_settings(settings)
             return True
         frame = (
             datasets.BUNDLED[table["example"]]()
             if content is None
             else InputFile(table["name"], table["read_options"], content).read_table()
         )
-        self._state.set_table(TableState.from_frame(frame, **preparation), fields["settings"])
+        loaded = schema.read_preparation(preparation, Revision.from_frame(frame))
+        state.set_table(loaded, settings)
         return True
+
+    def _describe_preparation(self) -> dict[str, Any]:
+        table = self._state.table
+        return schema.describe_preparation(table.unedited, table.scale, table.missing_codes)
 
     def _update_checkpoint(self, change: object) -> None:
         state = self._state
@@ -88,15 +93,9 @@ class CheckpointWidget(anywidget.AnyWidget):
                 self._frame, self._table = prepared.frame, self._register_table(prepared.frame)
             if self._table is not None:
                 self._fields["table"] = self._table
-                self._fields["preparation"] = {
-                    "columns": list(prepared.names),
-                    "scale": state.scale,
-                    "weight": prepared.weight,
-                    "missing": state.missing,
-                    "missing_codes": state.missing_codes,
-                }
-            fields = self._fields | {"settings": state.settings}
-            self.checkpoint = json.dumps(fields, default=_to_json)
+                self._fields["preparation"] = self._describe_preparation()
+            settings = schema.describe_settings(state.settings)
+            self.checkpoint = json.dumps(self._fields | {"settings": settings})
 
     def _register_table(self, frame: pd.DataFrame) -> dict[str, Any] | None:
         """Describe the source of `frame`, and offer it to the page if it is an upload."""
@@ -120,10 +119,6 @@ class CheckpointWidget(anywidget.AnyWidget):
         if self.upload is not None and request["digest"] == self.upload["digest"]:
             offset = request["offset"]
             self.send(request, [self._upload_content[offset : offset + _CHUNK_BYTES]])
-
-
-def _to_json(value: Any) -> Any:
-    return vars(value) if isinstance(value, Scaling) else value.tolist()
 
 
 def _compute_digest(content: bytes) -> str:

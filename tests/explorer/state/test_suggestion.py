@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import trimwidget as tw
 from trimwidget import model_selection
+from trimwidget.tables import prepare
 
 
 @pytest.fixture
@@ -65,6 +66,22 @@ def test_automatic_k_opens_the_first_proposal_and_keeps_given_settings(explore, 
     assert explorer.k == 3 and explorer.model.fit_ is explorer.suggestion.proposals[0].fit
     explorer = explore(frame, k="auto", alpha=0.05, scale="none")
     assert (explorer.k, explorer.model.alpha, explorer.prepared.scale) == (3, 0.05, "none")
+
+
+def test_a_scale_dictionary_is_an_input_of_the_proposals(explore, frame):
+    explorer = explore(frame, k="auto", scale={"b": "log", "c": "none"})
+    assert explorer.scale == {"b": "log", "c": "none"}
+    explorer.apply_suggestion().scale = {"b": "asinh"}
+    assert explorer.suggestion is None
+
+
+def test_proposals_outlive_the_scale_dictionary_that_one_of_them_sets(explore, frame):
+    state = explore(frame).apply_suggestion().state
+    prepared = prepare(frame, scale={"b": "log"}, missing="keep")
+    proposal = SimpleNamespace(prepared=prepared, fit=None)
+    state.suggestion = suggestion = SimpleNamespace(proposals=[proposal])
+    state.set_table(state.table.rescale(prepared.scaling))
+    assert state.scale == {"b": "log"} and state.suggestion is suggestion
 
 
 def test_proposals_last_until_the_rows_or_columns_change(explore_settled, frame):

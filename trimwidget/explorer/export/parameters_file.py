@@ -1,39 +1,40 @@
 """Writes the parameters JSON file, and reads that of any release."""
 
 import json
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...estimators.restoration import restore_fit
-from ...tables import SCALES, Scaling, limits
+from ...preprocessing.scale_choice import find_scale_argument
+from ...tables import limits
+from ..state.analysis import Analysis
 from ..state.methods import METHODS
 from ..state.picture import Picture
 from ..state.scheduler import make_picture
 from ..state.settings import make_estimator
-from ..state.table import TableState
-from .archive.analysis import Analysis
+from ..state.table import Revision
 from .archive.container import MAX_MANIFEST_BYTES
-from .archive.fits import normalize_settings
+from .archive.schema import describe_preparation, read_preparation, read_settings
 from .script import get_chosen_parameters
 
 _METHOD_BY_ESTIMATOR = {method.estimator.__name__: name for name, method in METHODS.items()}
 _OBJECTIVE_TOLERANCE = 1e-4  # relative
+_STRUCTURE_ERRORS = (TypeError, LookupError, AttributeError)
 
 
 def describe_model(picture: Picture) -> dict[str, Any]:
     """The whole model. Its "parameters" are in scaled units, and serve as an estimator's `init`."""
     fit, prepared, scaling = picture.fit, picture.prepared, picture.prepared.scaling
+    scale = find_scale_argument(scaling, prepared.original, prepared.weights, prepared.names)
     return {
         "estimator": type(picture.estimator).__name__,
         "settings": get_chosen_parameters(picture.estimator),
-        "columns": prepared.names,
-        "weight_column": prepared.weight,
-        "scaling": scaling.to_dict(),
-        "missing": prepared.missing,
-        "missing_codes": prepared.missing_codes,
+        **describe_preparation(prepared, scale, prepared.missing_codes),
+        "transforms": scaling.format_transforms(prepared.names),
         "edits": prepared.frame.attrs.get("edits"),
         "objective": {"name": fit.objective_name, "value": fit.objective},
         "converged": fit.converged,
@@ -55,31 +56,28 @@ def encode_parameters(picture: Picture) -> bytes:
 def decode_parameters(name: str, content: bytes, frame: pd.DataFrame) -> Analysis:
     """Apply the stored scaling and parameters to `frame`."""
     limits.check_size(name, len(content), MAX_MANIFEST_BYTES)
-    try:
+    with _report_damage(name, (ValueError, RecursionError, *_STRUCTURE_ERRORS)):
         stored = json.loads(content)
         given, parameters = stored["settings"], dict(stored["parameters"])
         method = _METHOD_BY_ESTIMATOR[stored["estimator"]]
-        settings = normalize_settings(given | {"method": method, "k": given["n_clusters"]})
-        scaling = Scaling(**stored["scaling"])
-        preparation: dict[str, Any] = {
-            "columns": list(stored["columns"]),
-            "weight": stored["weight_column"],
-            # The first release dropped incomplete rows, and had no codes for missing cells.
-            "missing": stored.get("missing", "drop"),
-            "missing_codes": stored.get("missing_codes", {}),
-        }
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
-        cause = f"missing or unknown: {error}" if isinstance(error, KeyError) else str(error)
-        raise ValueError(
-            f"{name} is damaged or is not a parameters file ({cause.rstrip('.'):.300})."
-        ) from error
-    table = TableState.from_frame(frame, scale=scaling, **preparation)
-    if scaling.name in SCALES:
-        table = replace(table, scale=scaling.name)
+        settings = read_settings(given | {"method": method, "k": given["n_clusters"]})
+    with _report_damage(name, _STRUCTURE_ERRORS):  # a ValueError here is about `frame`
+        table = read_preparation(stored, Revision.from_frame(frame))
     estimator = make_estimator(settings).set_params(init=parameters)
     # A parameters file does not record whether c binds, which only EM can tell.
     converged_fit = estimator.solve(table.data)
     fit = restore_fit(estimator, table.data, parameters, binds=converged_fit.binds)
     if not np.isclose(fit.objective, converged_fit.objective, _OBJECTIVE_TOLERANCE):
         fit = converged_fit  # `frame` has other rows than those that were fitted
-    return Analysis(table, make_picture(table, settings, fit))
+    return Analysis(table, settings, make_picture(table, settings, fit))
+
+
+@contextmanager
+def _report_damage(name: str, error_types: tuple[type[Exception], ...]) -> Iterator[None]:
+    try:
+        yield
+    except error_types as error:
+        cause = f"missing or unknown: {error}" if isinstance(error, KeyError) else str(error)
+        raise ValueError(
+            f"{name} is damaged or is not a parameters file ({cause.rstrip('.'):.300})."
+        ) from error

@@ -1,6 +1,6 @@
 """The Data panel: where the table comes from, and which of its columns are clustered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from ... import datasets
 from ...preprocessing.columns import can_cluster
-from ...tables import Scaling, column_names, get_skipped_lines
+from ...tables import column_names, get_skipped_lines
 from ...tables.column_types import DecimalMarkError
 from ...tables.preparation import NOT_CHOSEN
 from ...tables.provenance import get_reading_notes, source_of
@@ -177,10 +177,13 @@ class DataPanel(View):
             if can_cluster(column)
         }
         columns = [usable[name] for name in prepared.names if name in usable]
+        scale = self.state.scale
+        if isinstance(scale, Mapping):
+            scale = {usable[name]: scale[name] for name in scale if name in usable}
         return {
             "columns": columns or None,
             "weight": prepared.weight and usable.get(prepared.weight),
-            "scale": self.state.scale if isinstance(self.state.scale, str) else "auto",
+            "scale": scale if isinstance(scale, str | Mapping) else "auto",
             "missing": self.state.missing,
             "missing_codes": "auto" if self.state.missing_codes else {},
         }
@@ -219,7 +222,7 @@ class DataPanel(View):
         self._draw_read_options(self._pending_file or self._loaded_file)
         weights = [(name, name) for name, ok in zip(names, self._is_numeric, strict=True) if ok]
         set_dropdown_options(self.weight, [("None", _NONE), *weights], prepared.weight or _NONE)
-        custom = [("Chosen by column", state.scale)] if isinstance(state.scale, Scaling) else []
+        custom = [("Chosen by column", state.scale)] if not isinstance(state.scale, str) else []
         set_dropdown_options(self.scale, _SCALES + custom, state.scale)
         has_gaps = len(prepared.rows) < len(prepared.frame) or state.data.has_missing_cells
         set_visible(self.missing, has_gaps)

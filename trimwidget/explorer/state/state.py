@@ -17,7 +17,7 @@ from ...models import Family
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
-from ...tables import Prepared, as_frame
+from ...tables import Prepared, Scaling, as_frame
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 from ...tables.results import tabulate_fit
 from ..formatting import format_error
@@ -98,8 +98,8 @@ class State(StateTraits):
         if is_automatic:
             self.apply_suggestion()
             self.update(**settings)
-            if scale != "auto" and scale != self.scale:
-                self.scale = scale
+            if data.scale not in ("auto", self.scale):
+                self.scale = data.scale
         else:
             self.fit_state.set_table(data, picture=picture)
             if needs_proposal:
@@ -204,7 +204,9 @@ class State(StateTraits):
             columns = list(columns)
         if scale is _UNCHANGED:
             # A `Scaling` holds numbers for particular columns.
-            is_reusable = isinstance(self.scale, str) or tuple(columns or ()) == self.columns
+            is_reusable = (
+                not isinstance(self.scale, Scaling) or tuple(columns or ()) == self.columns
+            )
             scale = self.scale if is_reusable and not is_new else "auto"
         if weight is _UNCHANGED:
             weight = None if is_new else self.weight

@@ -1,7 +1,7 @@
 """The search for proposals, which runs in the background and outlives a change of settings."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import traitlets as t
@@ -15,7 +15,7 @@ _PROGRESS_INTERVAL_SECONDS = 0.15  # the frontend cannot render updates faster
 
 
 class SuggestionState(t.HasTraits):
-    """The proposals for a table's rows and columns, under any scaling."""
+    """The proposals for a table's rows and columns, and for its `scale` if it is a dictionary."""
 
     suggestion: Any = t.Any(None)  # a `model_selection.Suggestion`, or None
     suggestion_progress = t.Float(None, allow_none=True)  # None unless the search is running
@@ -58,7 +58,14 @@ class SuggestionState(t.HasTraits):
         self._set_result(None, None)
 
     def discard_if_stale(self, table: TableState, random_state: int) -> None:
-        if self._input_key not in (None, _make_key(table, random_state)):
+        if self._input_key is None:
+            return
+        *inputs, scale = _make_key(table, random_state)
+        # Applying a proposal can set `scale` to a dictionary, which is a result and not an input.
+        proposals = self.suggestion.proposals if self.suggestion else ()
+        if any(proposal.prepared.scaling is table.prepared.scaling for proposal in proposals):
+            scale = self._input_key[-1]
+        if self._input_key != (*inputs, scale):
             self.cancel()
 
     def _run_search(
@@ -97,4 +104,5 @@ class SuggestionState(t.HasTraits):
 
 
 def _make_key(table: TableState, random_state: int) -> tuple[Any, ...]:
-    return table.revision, table.selection_key, random_state
+    scale = table.scale if isinstance(table.scale, Mapping) else None
+    return table.revision, table.selection_key, random_state, scale

@@ -1,6 +1,6 @@
 """The table that is clustered, with its edit history."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...data import Data
-from ...preprocessing.scale_choice import SCALES, Scale, choose_scaling
+from ...preprocessing.columns import column_names, locate_columns
+from ...preprocessing.scale_choice import Scale, check_scale, find_scale_argument
 from ...tables import Prepared, Scaling, prepare
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 
@@ -26,6 +27,10 @@ class Revision:
 
     frame: pd.DataFrame
     row_changes: np.ndarray  # UNCHANGED, MOVED or ADDED, for each row of the frame
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
+        return cls(frame, np.full(len(frame), UNCHANGED, np.int8))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,13 +57,10 @@ class TableState:
         missing: str = DEFAULT_MISSING,
         missing_codes: MissingCodes = "auto",
     ) -> Self:
-        options: dict[str, Any] = {
-            "scale": scale,
-            "missing": missing,
-            "missing_codes": missing_codes,
-        }
-        prepared = prepare(frame, columns, weight=weight, **options)
-        revision = Revision(prepared.frame, np.full(len(frame), UNCHANGED, np.int8))
+        scale = normalize_scale(scale, frame)
+        options: dict[str, Any] = {"scale": scale, "weight": weight, "missing": missing}
+        prepared = prepare(frame, columns, missing_codes=missing_codes, **options)
+        revision = Revision.from_frame(prepared.frame)
         return cls(prepared, scale, missing, missing_codes, prepared, revision, revision)
 
     @cached_property
@@ -77,7 +79,7 @@ class TableState:
 
     @cached_property
     def scaling_key(self) -> Hashable:
-        return _get_scaling_key(self.prepared.scaling)
+        return self.prepared.scaling.key
 
     def is_version_of(self, other: TableState) -> bool:
         """Whether the two tables differ by edits only, and so share columns and scaling."""
@@ -88,30 +90,19 @@ class TableState:
         return self.loaded_revision is other.loaded_revision
 
     def reprepare(self, **arguments: Any) -> TableState:
-        """The table with other arguments of `from_frame`. Its edits and undo history are kept."""
-        current: dict[str, Any] = {
-            "columns": self.prepared.names,
-            "scale": self.scale,
-            "weight": self.prepared.weight,
-            "missing": self.missing,
-            "missing_codes": self.missing_codes,
-        }
-        table = TableState.from_frame(self.loaded_revision.frame, **(current | arguments))
+        """The table with these arguments of `from_frame`. Its edits and undo history are kept."""
+        table = TableState.from_frame(self.loaded_revision.frame, **arguments)
         table = replace(table, loaded_revision=self.loaded_revision)
         return table.check_out(self.revision, self.undo_stack)
 
     def rescale(self, scaling: Scaling) -> TableState:
-        """The same rows and columns under `scaling`, requested by name if that reproduces it."""
-        if scaling is self.prepared.scaling:
+        """The same rows and columns under `scaling`, with a `scale` that reproduces it."""
+        is_requested = isinstance(self.scale, Mapping) and scaling.key == self.scaling_key
+        if is_requested or scaling is self.prepared.scaling:
             return self
         unedited = self.unedited.rescale(scaling)
-        scale: Scale = scaling
-        if scaling.name in SCALES:
-            named = choose_scaling(
-                scaling.name, unedited.original, unedited.weights, unedited.names
-            )
-            if _get_scaling_key(named) == _get_scaling_key(scaling):
-                scale = scaling.name
+        scale = find_scale_argument(scaling, unedited.original, unedited.weights, unedited.names)
+        scale = normalize_scale(scale, unedited.frame)
         prepared = self.prepared.rescale(scaling) if self.is_edited else unedited
         return replace(self, prepared=prepared, unedited=unedited, scale=scale)
 
@@ -164,8 +155,13 @@ class TableState:
         return replace(self, prepared=prepared, revision=revision, undo_stack=undo_stack)
 
 
-def _get_scaling_key(scaling: Scaling) -> Hashable:
-    return np.array([scaling.centres, scaling.spreads, scaling.log_offsets]).tobytes()
+def normalize_scale(scale: Scale, frame: pd.DataFrame) -> Scale:
+    """Validate `scale`. A dictionary becomes an immutable one, by the display names of `frame`."""
+    check_scale(scale)
+    if not isinstance(scale, Mapping):
+        return scale
+    names = column_names(frame)
+    return frozendict({names[locate_columns(frame, [key])[0]]: scale[key] for key in scale})
 
 
 def _describe_edits(row_changes: np.ndarray, loaded_row_count: int) -> str:

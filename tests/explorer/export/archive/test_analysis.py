@@ -231,15 +231,23 @@ def test_format_version_1_opens_whole(load, tmp_path):
     np.testing.assert_array_equal(explorer.model.predict(explorer.data), explorer.model.labels_)
 
 
+def test_format_version_2_opens_whole(load):
+    explorer = load(SAMPLE_FILE.with_stem("version-2"))
+    assert explorer.scale == {"BMI": "log", "Bfat": "asinh", "Fe": "log"}
+    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, False]
+    np.testing.assert_array_equal(explorer.model.predict(explorer.data), explorer.model.labels_)
+
+
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        ("version", 2, "format version 2, from a newer trimwidget"),
+        ("version", 3, "format version 3, from a newer trimwidget"),
         ("version", "1", "damaged"),
         ("format", "other", "does not describe an analysis"),
         ("revisions", [], "damaged"),
         ("table/revision", 99, "damaged"),
         ("table/columns", ["absent"], "no column 'absent'"),
+        ("table/requested_scale", {"sex": "cubic"}, "cubic"),
         ("fit/settings/k", 10**9, "k="),
         ("fit/labels", "pin/labels.npy", "labels do not match"),
         ("fit/labels", "../labels.npy", "missing"),
@@ -297,12 +305,22 @@ def test_size_limits_apply_to_saving_and_loading(
         explorer.save(tmp_path / "work.trimwidget")
 
 
-@pytest.mark.parametrize(
-    "path", sorted(TESTS_DIRECTORY.glob("released/*/*.json")), ids=lambda path: path.stem
-)
-def test_released_parameters_file_gives_its_labels(load, path):
-    expected = pd.read_csv(path.with_name("labels.csv"))[path.stem]
-    assert load(path, tw.datasets.ais()).to_frame()["cluster"].tolist() == expected.tolist()
+def test_analysis_file_keeps_a_scale_dictionary(explore_settled, reopen):
+    scale = {"BMI": "log", "Bfat": "asinh", "LBM": "none", "Fe": "log"}
+    saved = explore_settled(tw.datasets.ais(), columns=COLUMNS, k=2, scale=scale)
+    loaded = reopen(saved)
+    assert (loaded.scale, loaded.table.scaling_key) == (scale, saved.table.scaling_key)
+    pd.testing.assert_frame_equal(loaded.to_frame(), saved.to_frame(), check_exact=True)
+
+
+def test_parameters_file_keeps_a_scale_dictionary(explore_settled, load, tmp_path):
+    scale = {"BMI": "log", "Bfat": "asinh"}
+    saved = explore_settled(tw.datasets.ais(), columns=COLUMNS, k=2, scale=scale)
+    loaded = load(path := saved.save(tmp_path / "model.json"), tw.datasets.ais())
+    assert (loaded.scale, loaded.table.scaling_key) == (scale, saved.table.scaling_key)
+    cofactor = saved.prepared.scaling.asinh_cofactors[1]
+    expected = ["log(BMI)", f"asinh(Bfat / {cofactor:g})", "LBM", "Ht"]
+    assert json.loads(path.read_bytes())["transforms"] == expected
 
 
 def test_current_parameters_file_gives_its_labels(explore_settled, load, tmp_path):

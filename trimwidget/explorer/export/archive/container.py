@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ....tables import limits
 
-FORMAT_NAME, FORMAT_VERSION = "trimwidget-analysis", 1
+FORMAT_NAME, FORMAT_VERSION = "trimwidget-analysis", 2
 MANIFEST_NAME, SOURCE_NAME = "manifest.json", "source"
 MAX_MANIFEST_BYTES = 50 * limits.MEGABYTE
 MAX_TOTAL_BYTES = 4_000 * limits.MEGABYTE  # of the members and the tables that are decoded

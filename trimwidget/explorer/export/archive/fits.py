@@ -9,32 +9,16 @@ from ...._utils.validation import check_integer
 from ....estimators.restoration import get_calibration_values, restore_fit
 from ....fit import NO_CLUSTER, Fit
 from ....models.family import Parameters
-from ...state.methods import METHODS
 from ...state.picture import Picture
 from ...state.scheduler import make_picture
-from ...state.settings import (
-    DEFAULT_SETTINGS,
-    MAX_CLUSTERS,
-    check_setting,
-    get_estimator_parameters,
-    make_estimator,
-)
+from ...state.settings import MAX_CLUSTERS, make_estimator
 from ...state.table import TableState
 from .container import ArchiveReader, ArchiveWriter, get_release
-from .values import decode_value, encode_value
-
-# `k` stands for n_clusters. The thread count belongs to a machine, and does not affect the fit.
-_UNSTORED_SETTINGS = ("n_clusters", "init", "n_jobs")
+from .schema import describe_settings, read_settings
 
 
 def write_fit(writer: ArchiveWriter, stem: str, picture: Picture) -> dict[str, Any]:
-    """Every parameter of the estimator is written, as a later release may have other defaults."""
-    fit, settings = picture.fit, get_estimator_parameters(picture.settings) | picture.settings
-    if functions := [name for name, value in settings.items() if callable(value)]:
-        raise ValueError(
-            f"{functions[0]} is a Python function, and an analysis file holds no code. "
-            f"Choose a built-in {functions[0]}, or keep the script from to_code()."
-        )
+    fit = picture.fit
 
     def write_parameters(directory: str, parameters: Parameters) -> dict[str, str]:
         return {
@@ -43,11 +27,7 @@ def write_fit(writer: ArchiveWriter, stem: str, picture: Picture) -> dict[str, A
         }
 
     return {
-        "settings": {
-            name: encode_value(value)
-            for name, value in settings.items()
-            if name not in _UNSTORED_SETTINGS
-        },
+        "settings": describe_settings(picture.settings),
         "parameters": write_parameters("parameters", fit.parameters),
         "kernel_params": writer.write_array(f"{stem}/kernel_params", fit.params),
         "calibration": write_parameters("calibration", get_calibration_values(fit)),
@@ -65,9 +45,7 @@ def write_fit(writer: ArchiveWriter, stem: str, picture: Picture) -> dict[str, A
 
 def read_fit(reader: ArchiveReader, description: dict[str, Any], table: TableState) -> Picture:
     """The inverse of `write_fit`."""
-    settings = normalize_settings(
-        {name: decode_value(value) for name, value in description["settings"].items()}
-    )
+    settings = read_settings(description["settings"])
     parameters, calibration, *rivals = (
         {name: reader.read_array(member) for name, member in members.items()}
         for members in (
@@ -101,19 +79,6 @@ def read_fit(reader: ArchiveReader, description: dict[str, Any], table: TableSta
         raise ValueError(f"colour_indices has {len(colour_indices)} items for k={fit.k}")
     picture = make_picture(table, settings, _apply_labels(fit, labels, kept), estimator)
     return replace(picture, colour_indices=colour_indices)
-
-
-def normalize_settings(stored: dict[str, Any]) -> dict[str, Any]:
-    """Validated settings, without the options that have their default values."""
-    given = DEFAULT_SETTINGS | stored
-    settings = {name: check_setting(name, given.pop(name)) for name in DEFAULT_SETTINGS}
-    defaults = METHODS[settings["method"]].defaults
-    options = {
-        name: value
-        for name, value in given.items()
-        if name not in _UNSTORED_SETTINGS and (name, value) not in defaults.items()
-    }
-    return settings | check_setting("options", options)
 
 
 def _apply_labels(fit: Fit, labels: np.ndarray, kept: np.ndarray) -> Fit:

@@ -9,8 +9,8 @@ from ....datasets.scenes import PLAIN_KMEANS, SCENES, Scene
 from ...plots.scatter import ScatterView
 from ...plots.summary import Summary
 from ...state import State
+from ...state.analysis import Analysis
 from ...state.linked import make_linked_state, synchronize_state
-from ...state.snapshot import Snapshot, restore_snapshot, take_snapshot
 from ...state.table import TableState
 from ...widgets.helpers import make_row, set_traits_silently, set_visible
 from ...widgets.markup import render_note, render_text
@@ -39,7 +39,7 @@ class Compare(View):
         self.restore_button = self.make_button("Restore", self.editor.restore, "Undo every edit")
         self.sentence = w.HTML().add_class("tw-sentence")
         self.title = w.HTML().add_class("tw-comparison-title")
-        self._user_snapshot: Snapshot | None = None
+        self._user_analysis: Analysis | None = None
         self._tool_link = t.link((state, "tool"), (self.linked_state, "tool"))
         self.children = [
             make_row(self.scene, self.undo_button, self.restore_button),
@@ -53,12 +53,12 @@ class Compare(View):
         """Switch to a scene, or back to the user's analysis."""
         state = self.state
         if self._get_scene() is None:
-            self._user_snapshot = take_snapshot(state)
+            self._user_analysis = Analysis.from_state(state)
         if title != _USER_DATA_TITLE:
             table = TableState.from_frame(SCENES[title].data(), scale="none")
             state.set_table(table, SCENES[title].settings | {"random_state": 0})
-        elif self._user_snapshot is not None:
-            restore_snapshot(state, self._user_snapshot)
+        elif self._user_analysis is not None:
+            self._user_analysis.apply_to(state)
         else:
             self._refresh()
 
