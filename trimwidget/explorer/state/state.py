@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from ...models import Family
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
-from ...tables import Prepared, Scaling, as_frame
+from ...tables import Prepared, as_frame
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 from ...tables.results import tabulate_fit
 from ..formatting import format_error
@@ -28,22 +28,12 @@ from .picture import Picture
 from .proposals import make_proposal_picture
 from .settings import DEFAULT_SETTINGS, OPTION_DEFAULTS, get_estimator_parameters, make_estimator
 from .suggestion import SuggestionState
-from .table import ROW_CHANGE_LABELS, TableState
+from .table import ROW_CHANGE_LABELS, TableArguments, TableState
 from .traits import StateTraits, forward_notifications, notify_changes
 from .view import ViewState
 
-_UNCHANGED: Any = object()
 _MAX_PROPOSAL_RANK = 2
-_TABLE_TRAITS = (
-    "table",
-    "prepared",
-    "data",
-    "columns",
-    "scale",
-    "weight",
-    "missing",
-    "missing_codes",
-)
+_TABLE_TRAITS = ("table", "prepared", "data", *TableArguments.__annotations__)
 
 
 class State(StateTraits):
@@ -182,40 +172,13 @@ class State(StateTraits):
         """Request the search's fit, as every change of a setting does."""
         self.fit_state.refit()
 
-    def load(
-        self,
-        data: Any = None,
-        *,
-        columns: Iterable[Hashable] | None = _UNCHANGED,
-        scale: Scale = _UNCHANGED,
-        weight: Hashable | None = _UNCHANGED,
-        missing: str = _UNCHANGED,
-        missing_codes: MissingCodes = _UNCHANGED,
-    ) -> None:
+    def load(self, data: Any = None, **arguments: Unpack[TableArguments]) -> None:
         """Switch to other data, columns, scaling, weights or handling of missing cells.
 
         Omitted arguments keep their values, or return to their defaults if `data` is given. A
         table that the current settings cannot fit raises `ValueError` and changes nothing.
         """
         is_new = data is not None
-        if columns is _UNCHANGED:
-            columns = None if is_new else [name for name in self.columns if name != weight]
-        elif not isinstance(columns, str | None):
-            columns = list(columns)
-        if scale is _UNCHANGED:
-            # A `Scaling` holds numbers for particular columns.
-            is_reusable = (
-                not isinstance(self.scale, Scaling) or tuple(columns or ()) == self.columns
-            )
-            scale = self.scale if is_reusable and not is_new else "auto"
-        if weight is _UNCHANGED:
-            weight = None if is_new else self.weight
-        if missing is _UNCHANGED:
-            missing = DEFAULT_MISSING if is_new else self.missing
-        if missing_codes is _UNCHANGED:
-            missing_codes = "auto" if is_new else self.missing_codes
-        arguments: dict[str, Any] = {"columns": columns, "scale": scale, "weight": weight}
-        arguments |= {"missing": missing, "missing_codes": missing_codes}
         if is_new:
             table = TableState.from_frame(as_frame(data), **arguments)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,14 @@ _MAX_UNDO_CELLS = 20_000_000
 
 UNCHANGED, MOVED, ADDED = range(3)
 ROW_CHANGE_LABELS = ("", "moved", "added")
+
+
+class TableArguments(TypedDict, total=False):
+    columns: Iterable[Hashable] | None
+    scale: Scale
+    weight: Hashable | None
+    missing: str
+    missing_codes: MissingCodes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,8 +97,16 @@ class TableState:
         """Whether the two tables differ only by edits and by the arguments of `prepare`."""
         return self.loaded_revision is other.loaded_revision
 
-    def reprepare(self, **arguments: Any) -> TableState:
-        """The table with these arguments of `from_frame`. Its edits and undo history are kept."""
+    def reprepare(self, **changes: Unpack[TableArguments]) -> TableState:
+        """The table with other arguments of `from_frame`. Its edits and undo history are kept."""
+        names, weight = self.prepared.names, changes.get("weight", self.prepared.weight)
+        columns = changes.get("columns", [name for name in names if name != weight])
+        columns = columns if isinstance(columns, str | None) else tuple(columns)
+        # A `Scaling` holds numbers for particular columns.
+        is_reusable = columns == names or not isinstance(self.scale, Scaling)
+        kept: TableArguments = {"missing": self.missing, "missing_codes": self.missing_codes}
+        kept |= {"scale": self.scale if is_reusable else "auto", "weight": weight}
+        arguments = kept | changes | {"columns": columns}
         table = TableState.from_frame(self.loaded_revision.frame, **arguments)
         table = replace(table, loaded_revision=self.loaded_revision)
         return table.check_out(self.revision, self.undo_stack)
