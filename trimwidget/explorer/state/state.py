@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from operator import attrgetter
-from typing import Any
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 import traitlets as t
+from traitlets.utils.bunch import Bunch
 
 from ... import datasets
 from ..._utils.validation import check_integer
@@ -16,7 +16,8 @@ from ...fit import Fit
 from ...models import Family
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
-from ...tables import Prepared, Scaling, as_frame
+from ...preprocessing.scale_choice import Scale
+from ...tables import Prepared, as_frame
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 from ...tables.results import tabulate_fit
 from ..formatting import format_error
@@ -25,42 +26,17 @@ from .fit import FitState
 from .methods import METHODS
 from .picture import Picture
 from .proposals import make_proposal_picture
-from .settings import DEFAULT_SETTINGS, get_estimator_parameters, make_estimator
+from .settings import DEFAULT_SETTINGS, OPTION_DEFAULTS, get_estimator_parameters, make_estimator
 from .suggestion import SuggestionState
-from .table import ROW_CHANGE_LABELS, TableState
-from .traits import DerivedTrait, forward_notifications, make_proxy_base, notify_changes
+from .table import ROW_CHANGE_LABELS, TableArguments, TableState
+from .traits import StateTraits, forward_notifications, notify_changes
 from .view import ViewState
 
-_UNCHANGED: Any = object()
 _MAX_PROPOSAL_RANK = 2
-_TABLE_TRAITS = (
-    "table",
-    "prepared",
-    "data",
-    "columns",
-    "scale",
-    "weight",
-    "missing",
-    "missing_codes",
-)
-
-_FitTraits: Any = make_proxy_base("fit_state", FitState)
-_ViewTraits: Any = make_proxy_base("view_state", ViewState)
-_SuggestionTraits: Any = make_proxy_base("suggestion_state", SuggestionState)
+_TABLE_TRAITS = ("table", "prepared", "data", *TableArguments.__annotations__)
 
 
-def _make_load_trait(name: str, path: str) -> Any:
-    return DerivedTrait(attrgetter(path), lambda state, value: state.load(**{name: value}))
-
-
-def _make_unsupported_trait(name: str, remedy: str) -> Any:
-    def reject(state: State, value: Any) -> None:
-        raise AttributeError(f"{name} cannot be set on an explorer. {remedy}")
-
-    return DerivedTrait(lambda state: state.parameters[name], reject)
-
-
-class State(_FitTraits, _ViewTraits, _SuggestionTraits):
+class State(StateTraits):
     """A `TableState`, `FitState`, `ViewState` and `SuggestionState`, with the traits of all four.
 
     It takes the arguments of `explore`. `data` may also be another state's `table`, and
@@ -72,21 +48,6 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
     28
     """
 
-    table: Any = DerivedTrait(attrgetter("_table"))
-    prepared: Any = DerivedTrait(attrgetter("_table.prepared"))
-    data: Any = DerivedTrait(attrgetter("_table.data"))
-    columns = _make_load_trait("columns", "_table.prepared.names")
-    scale = _make_load_trait("scale", "_table.scale")
-    weight = _make_load_trait("weight", "_table.prepared.weight")
-    missing = _make_load_trait("missing", "_table.missing")
-    missing_codes = _make_load_trait("missing_codes", "_table.missing_codes")
-    n_clusters = _make_unsupported_trait("n_clusters", "Set k instead.")
-    init = _make_unsupported_trait("init", "Pass a fit to state.show_fit instead.")
-
-    # Whether a newly loaded table moves to its first proposal. A change of a setting clears it.
-    auto_suggest = t.Bool(False)
-
-    picture: Picture | None
     is_dragging = False  # True while a slider's move is being handled
 
     def __init__(
@@ -94,7 +55,7 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         data: Any = None,
         *,
         columns: Iterable[Hashable] | None = None,
-        scale: str | Scaling = "auto",
+        scale: Scale = "auto",
         weight: Hashable | None = None,
         missing: str = DEFAULT_MISSING,
         missing_codes: MissingCodes = "auto",
@@ -127,12 +88,17 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         if is_automatic:
             self.apply_suggestion()
             self.update(**settings)
-            if scale != "auto" and scale != self.scale:
-                self.scale = scale
+            if data.scale not in ("auto", self.scale):
+                self.scale = data.scale
         else:
             self.fit_state.set_table(data, picture=picture)
             if needs_proposal:
                 self._request_first_proposal()
+
+    @property
+    def state(self) -> Self:
+        """Itself, as `StateTraits` requires."""
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -206,38 +172,13 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         """Request the search's fit, as every change of a setting does."""
         self.fit_state.refit()
 
-    def load(
-        self,
-        data: Any = None,
-        *,
-        columns: Iterable[Hashable] | None = _UNCHANGED,
-        scale: str | Scaling = _UNCHANGED,
-        weight: Hashable | None = _UNCHANGED,
-        missing: str = _UNCHANGED,
-        missing_codes: MissingCodes = _UNCHANGED,
-    ) -> None:
+    def load(self, data: Any = None, **arguments: Unpack[TableArguments]) -> None:
         """Switch to other data, columns, scaling, weights or handling of missing cells.
 
         Omitted arguments keep their values, or return to their defaults if `data` is given. A
         table that the current settings cannot fit raises `ValueError` and changes nothing.
         """
         is_new = data is not None
-        if columns is _UNCHANGED:
-            columns = None if is_new else [name for name in self.columns if name != weight]
-        elif not isinstance(columns, str | None):
-            columns = list(columns)
-        if scale is _UNCHANGED:
-            # A `Scaling` holds numbers for particular columns.
-            is_reusable = isinstance(self.scale, str) or tuple(columns or ()) == self.columns
-            scale = self.scale if is_reusable and not is_new else "auto"
-        if weight is _UNCHANGED:
-            weight = None if is_new else self.weight
-        if missing is _UNCHANGED:
-            missing = DEFAULT_MISSING if is_new else self.missing
-        if missing_codes is _UNCHANGED:
-            missing_codes = "auto" if is_new else self.missing_codes
-        arguments: dict[str, Any] = {"columns": columns, "scale": scale, "weight": weight}
-        arguments |= {"missing": missing, "missing_codes": missing_codes}
         if is_new:
             table = TableState.from_frame(as_frame(data), **arguments)
         else:
@@ -337,6 +278,13 @@ class State(_FitTraits, _ViewTraits, _SuggestionTraits):
         self.suggestion_state.discard_if_stale(self._table, self.random_state)
         if not self._is_applying_settings:
             self.auto_suggest = self._is_awaiting_proposal = False
+
+    @t.observe("options")
+    def _notify_option_observers(self, change: Any) -> None:
+        old, new = OPTION_DEFAULTS | change.old, OPTION_DEFAULTS | change.new
+        for name in OPTION_DEFAULTS:
+            if old[name] != new[name]:
+                self.notify_change(Bunch(change, name=name, old=old[name], new=new[name]))
 
     def _on_suggestion_progress(self, change: Any) -> None:
         if change.new is None and self._is_awaiting_proposal:  # finished, failed or cancelled
