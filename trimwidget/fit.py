@@ -106,9 +106,9 @@ class Fit:
     @cached_property
     def nearest(self) -> Array:
         """(n,): each row's best cluster, trimmed or not."""
-        return self.nearest_of(slice(None))
+        return self.get_nearest(slice(None))
 
-    def nearest_of(self, rows: Array | slice) -> Array:
+    def get_nearest(self, rows: Array | slice) -> Array:
         """`nearest[rows]`, without a pass over the other rows."""
         return self._assignments[rows].astype(np.intp)
 
@@ -187,7 +187,7 @@ class Fit:
             return DistanceCalibration(np.ones(self.p), -self._min_kept_score, alpha)
         rows = data.standardize().original.sampling_indices
         rows = rows[:: 1 + len(rows) // _CALIBRATION_ROWS]
-        residuals = (data.values[rows] - self.centres[self.nearest_of(rows)]) / standardizer.scale
+        residuals = (data.values[rows] - self.centres[self.get_nearest(rows)]) / standardizer.scale
         return DistanceCalibration.from_residuals(residuals, self.kept[rows] > 0, alpha)
 
     def score(self, X: ArrayLike | Data) -> Array:
@@ -252,7 +252,7 @@ class Fit:
         """(m, k), for trimmed rows too."""
         return self._map_chunks(X, lambda rows: _untile(self._compute_posteriors(rows)[0]))
 
-    def certainty(self, X: ArrayLike | Data, cluster: int | None = None) -> Array:
+    def compute_certainty(self, X: ArrayLike | Data, cluster: int | None = None) -> Array:
         """(m,) float32: each row's largest posterior, or its posterior for one cluster."""
 
         def select(rows: Rows) -> Array:

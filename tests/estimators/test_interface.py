@@ -46,7 +46,9 @@ def test_kmeans_posteriors_are_those_of_equal_spheres():
     logs = naive_log_components(X, [1 / 3] * 3, fit.cluster_centers_, spheres)
     np.testing.assert_allclose(fit.fit_.log_components(X), logs)
     np.testing.assert_allclose(fit.predict_proba(X), softmax(logs, axis=1), atol=1e-12)
-    np.testing.assert_allclose(fit.fit_.certainty(X), softmax(logs, axis=1).max(axis=1), rtol=1e-6)
+    np.testing.assert_allclose(
+        fit.fit_.compute_certainty(X), softmax(logs, axis=1).max(axis=1), rtol=1e-6
+    )
 
 
 @each_model

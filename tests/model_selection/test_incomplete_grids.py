@@ -45,7 +45,9 @@ def test_criteria_use_the_observed_cells(rows, cell_alpha):
             for row in np.where(fit.cell_mask, np.nan, rows)[is_kept]
         ]
     )
-    prices = (fit.cell_mask[is_kept] @ fit.family.get_cell_log_prices()).sum() if cell_alpha else 0
+    prices = (
+        (fit.cell_mask[is_kept] @ fit.family.get_trimmed_cell_scores()).sum() if cell_alpha else 0
+    )
     constant = fit.n_parameters * np.log(is_kept.sum()) - 2 * prices
     assert cell["bic"] == pytest.approx(constant - 2 * logsumexp(logs, axis=1).sum(), abs=0.05)
     assert cell["bic"] == pytest.approx(mixture.bic(rows), abs=0.05)

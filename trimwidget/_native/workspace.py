@@ -48,7 +48,7 @@ class Workspace(Struct):
     score_offsets: Doubles
 
     # If cells are trimmed, `tiles` is a copy of `given_tiles` in which they are missing, and
-    # `score_offsets` is `given_offsets` plus their prices.
+    # `score_offsets` is `given_offsets` plus their fixed scores.
     trims_cells: bool
     given_tiles: Doubles
     given_offsets: Doubles

@@ -101,7 +101,7 @@ def is_improvement(signed_objective: float, previous: float) -> bool:
 
 def _compute_classification_objective(fit: Fit, data: Data) -> float:
     """The TCLUST log-likelihood at a fit's parameters, trimming by the TCLUST scores."""
-    if isinstance(fit.family, Gaussian):  # its hard E-step includes the prices of trimmed cells
+    if isinstance(fit.family, Gaussian):  # its hard E-step includes the scores of trimmed cells
         scores = replace(fit, family=replace(fit.family, is_mixture=False)).score_observed(data)
     else:
         scores = reduce(np.maximum, fit.log_components(data).T)

@@ -329,8 +329,8 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         data = self.to_data(X, sample_weight, keeps_all_rows=False)
         fit = self.fit_
         log_densities = logsumexp(np.nan_to_num(fit.log_components(data), neginf=-np.inf), axis=1)
-        if fit.family.trims_cells:  # the prices of the trimmed cells
-            log_densities += fit.find_trimmed_cells(data) @ fit.family.get_cell_log_prices()
+        if fit.family.trims_cells:
+            log_densities += fit.find_trimmed_cells(data) @ fit.family.get_trimmed_cell_scores()
         if fit.alpha:
             background = math.log(fit.alpha) - ~np.isnan(data.values) @ np.log(fit.column_ranges)
             log_densities = np.logaddexp(math.log1p(-fit.alpha) + log_densities, background)

@@ -99,7 +99,14 @@ class Explorer(View, StateTraits):
         """The settled fit as a matplotlib figure, in the displayed plane and colours."""
         return figure.to_figure(self.state)
 
-    def save(self, path: str | PathLike[str], what: str | None = None, **options: Any) -> Path:
+    def save(
+        self,
+        path: str | PathLike[str],
+        what: str | None = None,
+        *,
+        overwrite: bool = False,
+        **options: Any,
+    ) -> Path:
         """Save the labelled table (.csv, .xlsx), the parameters (.json) or the figure.
 
         A figure is .png, .svg or .pdf. With `what="parameters"`, a .csv or .xlsx file gets a row
@@ -107,8 +114,10 @@ class Explorer(View, StateTraits):
 
         A .trimwidget file holds the whole analysis, for `load`. An .html file is a standalone
         interactive page; it takes `tooltip_columns` and `progress_callback`.
+
+        An existing table file that lacks the result columns is replaced only with `overwrite`.
         """
-        return files.save(self.state, path, what, **options)
+        return files.save(self.state, path, what, overwrite=overwrite, **options)
 
     def close(self) -> None:
         """Stop fitting, and close every widget. `model` and `to_frame` still work."""

@@ -46,7 +46,7 @@ class NullModel:
         partial = partial.repeat(weights[partial].astype(np.intp))
         self._partial_rows, self._is_fixed_cell = data.values[partial], is_fixed_cell[partial]
         has_trimmed_cell = fit.cell_mask[partial].any(axis=1)
-        self._partial_clusters = np.where(has_trimmed_cell, fit.nearest_of(partial), _ANY_CLUSTER)
+        self._partial_clusters = np.where(has_trimmed_cell, fit.get_nearest(partial), _ANY_CLUSTER)
         self._row_count = int(weights[is_inside].sum()) - len(partial)
         columns = [
             count_distinct_values(column[is_inside], weights[is_inside]) for column in data.values.T

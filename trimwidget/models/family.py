@@ -143,7 +143,7 @@ class Family(ABC):
     def compute_moments(self, parameters: Parameters, variance: float) -> tuple[Array, Array]:
         """Means and covariances. `variance` is the result of `estimate_variance`."""
 
-    def get_cell_log_prices(self) -> Array:
+    def get_trimmed_cell_scores(self) -> Array:
         """If `trims_cells`: the (p,) log densities of trimmed cells, in the data's units."""
         raise NotImplementedError
 

@@ -53,7 +53,7 @@ def colour_by_cluster(rows: FittedRows) -> Colouring:
 
 def colour_by_posterior(rows: FittedRows, cluster: int) -> Colouring:
     """From grey to the cluster's colour as its posterior goes from 0 to 1."""
-    codes = quantize_values(rows.fit.certainty(rows.data, cluster), 0.0, 1.0, RAMP_STEPS)
+    codes = quantize_values(rows.fit.compute_certainty(rows.data, cluster), 0.0, 1.0, RAMP_STEPS)
     palette = interpolate_colours((TRIMMED_COLOUR + "70", rows.colours[cluster] + "ff"))
     legend = ((palette[0], "0"), (palette[RAMP_STEPS // 2], "0.5"), (palette[-1], "1"))
     return mark_trimmed_rows(

@@ -85,7 +85,7 @@ class ModelRows(FittedRows):
     @classmethod
     def from_model(cls, model: Any, X: Any, sample_weight: Any = None) -> Self:
         fit, data = check_training_rows(model, X, sample_weight)
-        max_posteriors = np.nan_to_num(fit.certainty(data))
+        max_posteriors = np.nan_to_num(fit.compute_certainty(data))
         indices = tuple(range(fit.k))
         return cls(fit=fit, data=data, max_posteriors=max_posteriors, colour_indices=indices)
 

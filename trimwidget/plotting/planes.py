@@ -83,7 +83,7 @@ class KeptSample:
         self.rows, self.indices = rows, kept[sample_rows(len(kept), _MAX_SAMPLE_SIZE)]
         self.values = rows.impute_rows(self.indices)
         self.fractions = fit.kept[self.indices] / fit.kept[self.indices].sum()
-        self.labels = np.unique(fit.nearest_of(self.indices), return_inverse=True)[1]
+        self.labels = np.unique(fit.get_nearest(self.indices), return_inverse=True)[1]
         self.mean = self.fractions @ self.values
         centred = self.values - self.mean
         # (clusters, rows): each row's weight fraction in its cluster's line

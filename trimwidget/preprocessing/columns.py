@@ -1,7 +1,8 @@
 """Column names, and the numeric view of a column."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,14 @@ def locate_columns(frame: pd.DataFrame, keys: Iterable[Hashable]) -> list[int]:
             raise ValueError(f"There is no column {key!r}. Choose among {format_names(names)}.")
         positions.append(by_key[key])
     return list(dict.fromkeys(positions))
+
+
+def name_keys(option: Any, frame: pd.DataFrame) -> Any:
+    """A dictionary by column with display names as its keys. Other values are unchanged."""
+    if not isinstance(option, Mapping):
+        return option
+    names = column_names(frame)
+    return {names[locate_columns(frame, [key])[0]]: option[key] for key in option}
 
 
 def get_kind(column: pd.Series) -> str:

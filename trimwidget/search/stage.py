@@ -16,7 +16,7 @@ from ..models.proposal_kinds import RELOCATE, SPLIT
 from ..models.scoring import compute_tiled_posteriors
 from . import config
 from .elite_set import EliteSet, Optimum
-from .proposals import POOR_ROW_COUNT, Proposer, make_proposals
+from .moves import POOR_ROW_COUNT, Proposer, make_proposals
 from .runner import EMRunner, Noise
 
 

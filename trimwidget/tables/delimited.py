@@ -52,7 +52,7 @@ def read_delimited(content: bytes, decimal: str | None, encoding: str) -> tuple[
         raise ValueError("The file is empty. Choose one that holds a table.")
     limits.check_shape(0, max(map(lines[-1].count, ",;\t")) // 4)
     (delimiter, width, _), notes = detect_dialect(lines, decimal)
-    limits.check_shape(count_lines(content) - 1, width)
+    limits.check_shape(_count_lines(content) - 1, width)
     parse = partial(_parse, content, encoding, delimiter, line_length=max(map(len, lines)))
     del head, lines
     grid = parse(width, is_aligned=delimiter == SPACE)
@@ -63,7 +63,7 @@ def read_delimited(content: bytes, decimal: str | None, encoding: str) -> tuple[
     return grid, notes
 
 
-def count_lines(content: bytes) -> int:
+def _count_lines(content: bytes) -> int:
     """Several times faster than `bytes.count`."""
     codes, newline = np.frombuffer(content, np.uint8), "\n" if b"\n" in content else "\r"
     blocks = np.array_split(codes, 1 + len(codes) // _MIN_BLOCK_BYTES)
@@ -81,7 +81,7 @@ def _read_arff(content: bytes, encoding: str, header: str) -> Grid:
     except (arff.ArffError, ValueError, NotImplementedError) as error:
         raise ValueError(f"The ARFF header cannot be read ({error}). Save as CSV.") from error
     names = [name.strip('"') for name in metadata.names()]
-    limits.check_shape(count_lines(content) - header.count("\n"), len(names))
+    limits.check_shape(_count_lines(content) - header.count("\n"), len(names))
     text = content.decode(encoding).removeprefix("\ufeff")[len(header) :]
     if re.search(r"(?m)^\s*\{", text):
         raise ValueError("The ARFF file has sparse rows. Save it as dense ARFF or as CSV.")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .._utils.text import format_names
 from .._utils.typing import Array
 from ..data import Data, check_weights
-from ..preprocessing.columns import can_cluster, column_names, locate_columns
+from ..preprocessing.columns import can_cluster, column_names, locate_columns, name_keys
 from ..preprocessing.preprocessor import (
     Preprocessor,
     find_usable_rows,
@@ -109,7 +109,7 @@ class Prepared:
 
     def choose_scaling(self, scale: Scale) -> Scaling:
         """The scaling that `scale` gives for these rows and columns."""
-        scale = _name_keys(scale, self.frame)
+        scale = name_keys(scale, self.frame)
         return choose_scaling(scale, self.original, self.weights, self.names, self.rows)
 
     def rescale(self, scaling: Scaling) -> Prepared:
@@ -181,7 +181,7 @@ def prepare(
         weights = weights[rows]
         _check_weights(weights, rows, weight_name)
 
-    scaling = choose_scaling(_name_keys(scale, frame), original, weights, names, rows)
+    scaling = choose_scaling(name_keys(scale, frame), original, weights, names, rows)
     scaling.check_domain(original, rows, names)
     values = scaling.apply(original)
     for array in (rows, original, values):
@@ -237,21 +237,11 @@ def _choose_columns(
     return chosen, skipped
 
 
-def _name_keys(option: Any, frame: pd.DataFrame) -> Any:
-    """A dictionary by column with display names as its keys. Other values are unchanged."""
-    if not isinstance(option, Mapping):
-        return option
-    names = column_names(frame)
-    return {
-        names[j]: option[key] for key, j in zip(option, locate_columns(frame, option), strict=True)
-    }
-
-
 def _resolve_missing_codes(
     missing_codes: MissingCodes, frame: pd.DataFrame, original: Array, names: Sequence[str]
 ) -> dict[str, list[float]]:
     if isinstance(missing_codes, Mapping):
-        given = _name_keys(missing_codes, frame)
+        given = name_keys(missing_codes, frame)
         codes = {name: np.ravel(values).astype(float).tolist() for name, values in given.items()}
     elif missing_codes == "auto":
         codes = dict(zip(names, map(find_missing_codes, original.T), strict=True))

@@ -19,7 +19,7 @@ def corrupt_cells(X, fraction, seed=0):
 
 def trim_greedily(row, fit):
     """The reference implementation: a row's trimmed cells and its score."""
-    prices, is_used = fit.family.get_cell_log_prices(), ~np.isnan(row)
+    prices, is_used = fit.family.get_trimmed_cell_scores(), ~np.isnan(row)
 
     def score(used):
         return prices[~used & ~np.isnan(row)].sum() + max(

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...tables import limits
-from ...tables.delimited import count_lines, detect_encoding
+from ...tables.delimited import detect_encoding
 from ...tables.provenance import get_origin
 from ...tables.workbook import Workbook
 from ...tables.writing import encode_csv, encode_xlsx
@@ -27,18 +27,10 @@ from .parameters_file import encode_parameters
 type Writer = Callable[..., bytes]  # takes a `State`, and the options of `save`
 
 _HEAD_BYTES = 1 << 20
-_SIGNATURES = {  # of our files that are not tables
-    "json": rb'\{\n  "estimator": "',
-    "html": rb"<!doctype html>(?s:.{,300})default-src 'none'; script-src 'unsafe-inline'",
-    "trimwidget": rb"(?s)PK.{28}manifest\.json",
-    "png": rb"\x89PNG",
-    "svg": rb"<\?xml[^>]*>\s*<!DOCTYPE svg",
-    "pdf": rb"%PDF",
-}
-# Our tables' column names, each followed by NUL. The group `data` holds those of the user.
-_HEADER = re.compile(
-    r"cluster\0rows\0weight\0((centre|sd[ \w]*): [^\0]*\0)+|(?P<data>(?s:.*)\0)cluster( \(\d+\))?\0"
-    r"trimmed( \(\d+\))?\0((posterior_\d+|trimmed_columns|imputed: [^\0]*|edited)( \(\d+\))?\0)+"
+# The parameters table's first names or the labelled table's last ones, with NUL after each name.
+_RESULT_COLUMNS = re.compile(
+    r"^cluster\0rows\0weight\0centre: |(?P<labels>\0cluster( \(\d+\))?\0trimmed( \(\d+\))?\0"
+    r"((posterior_\d+|trimmed_columns|imputed: [^\0]*|edited)( \(\d+\))?\0)+\Z)"
 )
 
 
@@ -90,41 +82,39 @@ def save(
     content = writers[0](state, **options)
     if not overwrite and file.exists() and not _is_replaceable(file, suffix, content):
         raise ValueError(
-            f"{str(file)!r} exists, and is not an earlier result or has rows or columns that "
-            "would be lost. Choose another path, or pass overwrite=True."
+            f"{str(file)!r} exists and lacks the result columns that would replace it, so it may "
+            "be your data. Choose another path, or pass overwrite=True."
         )
     _write_atomically(file.resolve(), content)
     return file
 
 
 def _is_replaceable(file: Path, suffix: str, content: bytes) -> bool:
-    """Whether `file` is empty, or is ours with no more data rows or columns than `content`."""
+    """Whether `file` is empty, cannot be a table, or has the result columns of `content`."""
+    if suffix not in ("csv", "xlsx", "json") or not file.stat().st_size:
+        return True
     try:
-        limits.check_size(file.name, file.stat().st_size, limits.FILE_BYTES)
-        if not (previous := file.read_bytes()) or suffix in _SIGNATURES:
-            return not previous or bool(re.match(_SIGNATURES[suffix], previous))
-        encoding = detect_encoding(previous[:_HEAD_BYTES]) or "utf-8"
-        names, row_count = _measure_data(previous, suffix, encoding)
-        new_names, new_row_count = _measure_data(content, suffix, encoding)
+        with file.open("rb") as stream:
+            previous = stream.read(limits.FILE_BYTES if suffix == "xlsx" else _HEAD_BYTES)
+        return _get_result_kind(previous, suffix) == _get_result_kind(content, suffix)
     except Exception:  # the parsers raise many types, and each means that the file is not ours
         return False
-    return names <= new_names and row_count <= new_row_count
 
 
-def _measure_data(content: bytes, suffix: str, encoding: str) -> tuple[set[str], int]:
-    """The user's columns and row count, from the header alone. Raises unless the table is ours."""
+def _get_result_kind(content: bytes, suffix: str) -> str | None:
+    """Whether the header is that of our "labels" or "parameters"; None for another table."""
+    if suffix == "json":
+        return "parameters" if content.startswith(b'{\n  "estimator": "') else None
     if suffix == "xlsx":
         [sheet] = map((book := Workbook(content)).stream_sheet, book.sheets)
-        names, row_count = next(sheet.values), sheet.max_row - 1
+        names = next(sheet.values)
     else:
-        head = content[:_HEAD_BYTES].decode(encoding, "replace").removeprefix("\ufeff")
-        delimiter = re.findall(r'cluster(?: \(\d+\))?"?(.)"?(?:trimmed|rows)|$', head)[0] or ","
-        names = next(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter))
-        row_count = count_lines(content.rstrip())
-    limits.check_shape(row_count, len(names))
-    if not (match := _HEADER.fullmatch("".join(f"{name}\0" for name in names))):
-        raise ValueError("The table lacks the result columns.")
-    return (set(match["data"].split("\0")), row_count) if match["data"] else (set(), 0)
+        head = content[:_HEAD_BYTES]
+        text = head.decode(detect_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
+        delimiter = re.findall(r'cluster(?: \(\d+\))?"?(.)"?(?:trimmed|rows)|$', text)[0] or ","
+        names = next(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    match = _RESULT_COLUMNS.search("".join(f"{name}\0" for name in names))
+    return match and ("labels" if match["labels"] else "parameters")
 
 
 def _write_atomically(file: Path, content: bytes) -> None:

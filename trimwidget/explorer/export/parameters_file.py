@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.restoration import restore_fit
-from ...preprocessing.scale_choice import find_scale_argument
 from ...tables import limits
 from ..state.analysis import Analysis
 from ..state.methods import METHODS
@@ -29,7 +28,7 @@ _STRUCTURE_ERRORS = (TypeError, LookupError, AttributeError)
 def describe_model(picture: Picture) -> dict[str, Any]:
     """The whole model. Its "parameters" are in scaled units, and serve as an estimator's `init`."""
     fit, prepared, scaling = picture.fit, picture.prepared, picture.prepared.scaling
-    scale = find_scale_argument(scaling, prepared.original, prepared.weights, prepared.names)
+    scale = prepared.estimator_parameters["scale"]
     return {
         "estimator": type(picture.estimator).__name__,
         "settings": get_chosen_parameters(picture.estimator),

@@ -58,14 +58,16 @@ def match_colour_indices(previous: Picture | None, fit: Fit, data: Data) -> tupl
     if data.n > _MATCHING_SAMPLE_SIZE:
         rows = np.random.default_rng(0).integers(data.n, size=_MATCHING_SAMPLE_SIZE)
     if previous.data is data:
-        previous_labels, was_kept = previous.fit.nearest_of(rows), previous.fit.labels[rows] >= 0
+        previous_labels, was_kept = previous.fit.get_nearest(rows), previous.fit.labels[rows] >= 0
     else:
         previous_labels = previous.fit.predict(data.values[rows])
         was_kept = previous_labels >= 0
     # Trimmed rows only break ties, so a cluster that was fully trimmed regains its colour.
     votes = np.where(was_kept & (fit.labels[rows] >= 0), 1.0, 0.01 * (previous_labels >= 0))
     colour_count = max(fit.k, max(previous.colour_indices) + 1)
-    cells = fit.nearest_of(rows) * colour_count + np.array(previous.colour_indices)[previous_labels]
+    cells = (
+        fit.get_nearest(rows) * colour_count + np.array(previous.colour_indices)[previous_labels]
+    )
     overlap = np.bincount(cells, votes, fit.k * colour_count).reshape(fit.k, colour_count)
     low_index_preference = 1e-6 * np.arange(colour_count)
     return tuple(linear_sum_assignment(low_index_preference - overlap)[1].tolist())

@@ -45,7 +45,7 @@ def find_trimmed_cells(picture: Picture) -> TrimmedCells:
     mask, values = fit.cell_mask[affected_rows], picture.data.values[affected_rows]
     imputed = fit.impute(np.where(mask, np.nan, values))
     precisions = np.diagonal(np.linalg.pinv(fit.covariances, hermitian=True), axis1=1, axis2=2)
-    residuals = ((values - imputed) * np.sqrt(precisions[fit.nearest_of(affected_rows)]))[mask]
+    residuals = ((values - imputed) * np.sqrt(precisions[fit.get_nearest(affected_rows)]))[mask]
     rows, columns = np.nonzero(mask)
     expected = picture.prepared.to_original(imputed)[mask]
     order = np.argsort(-np.abs(residuals), kind="stable")

@@ -255,6 +255,6 @@ def make_picture(
         fit=fit,
         settled=settled,
         elapsed_seconds=elapsed_seconds,
-        max_posteriors=fit.certainty(table.data),
+        max_posteriors=fit.compute_certainty(table.data),
         colour_indices=tuple(range(fit.k)),
     )

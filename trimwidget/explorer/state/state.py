@@ -25,9 +25,8 @@ from .executor import schedule_expiry
 from .fit import FitState
 from .methods import METHODS
 from .picture import Picture
-from .proposals import make_proposal_picture
 from .settings import DEFAULT_SETTINGS, OPTION_DEFAULTS, get_estimator_parameters, make_estimator
-from .suggestion import SuggestionState
+from .suggestion import SuggestionState, make_proposal_picture
 from .table import ROW_CHANGE_LABELS, TableArguments, TableState
 from .traits import StateTraits, forward_notifications, notify_changes
 from .view import ViewState

@@ -9,6 +9,9 @@ import traitlets as t
 from ... import model_selection
 from ..formatting import format_error
 from .executor import LatestTaskExecutor
+from .picture import Picture
+from .scheduler import make_picture
+from .settings import merge_model_settings
 from .table import TableState
 
 _PROGRESS_INTERVAL_SECONDS = 0.15  # the frontend cannot render updates faster
@@ -58,14 +61,7 @@ class SuggestionState(t.HasTraits):
         self._set_result(None, None)
 
     def discard_if_stale(self, table: TableState, random_state: int) -> None:
-        if self._input_key is None:
-            return
-        *inputs, scale = _make_key(table, random_state)
-        # Applying a proposal can set `scale` to a dictionary, which is a result and not an input.
-        proposals = self.suggestion.proposals if self.suggestion else ()
-        if any(proposal.prepared.scaling is table.prepared.scaling for proposal in proposals):
-            scale = self._input_key[-1]
-        if self._input_key != (*inputs, scale):
+        if self._input_key not in (None, _make_key(table, random_state)):
             self.cancel()
 
     def _run_search(
@@ -85,7 +81,10 @@ class SuggestionState(t.HasTraits):
                 self._executor.post(lambda: publish(None, fraction))
 
         suggestion = model_selection.find_proposals(
-            table.prepared, random_state=random_state, progress_callback=report_progress
+            table.prepared,
+            scale=_make_key(table, random_state)[-1],
+            random_state=random_state,
+            progress_callback=report_progress,
         )
         for proposal in suggestion.proposals:
             check_cancelled()
@@ -101,6 +100,15 @@ class SuggestionState(t.HasTraits):
     def _on_error(self, error: Exception) -> None:
         self._exception = error
         self._set_result(None, None, format_error(error))
+
+
+def make_proposal_picture(
+    table: TableState, settings: dict[str, Any], proposal: Any
+) -> tuple[TableState, Picture]:
+    """`table` in the proposal's scaling, and the picture of the fit that was scored."""
+    table = table.rescale(proposal.prepared.scaling)
+    settings = merge_model_settings(settings, proposal.estimator)
+    return table, make_picture(table, settings, proposal.fit)
 
 
 def _make_key(table: TableState, random_state: int) -> tuple[Any, ...]:

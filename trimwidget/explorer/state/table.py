@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...data import Data
-from ...preprocessing.columns import column_names, locate_columns
-from ...preprocessing.scale_choice import Scale, check_scale, find_scale_argument
+from ...preprocessing.columns import name_keys
+from ...preprocessing.scale_choice import Scale, check_scale
 from ...tables import Prepared, Scaling, prepare
 from ...tables.preparation import DEFAULT_MISSING, MissingCodes
 
@@ -112,13 +112,13 @@ class TableState:
         return table.check_out(self.revision, self.undo_stack)
 
     def rescale(self, scaling: Scaling) -> TableState:
-        """The same rows and columns under `scaling`, with a `scale` that reproduces it."""
+        """The same rows and columns under `scaling`. A dictionary in `scale` is the user's own."""
         is_requested = isinstance(self.scale, Mapping) and scaling.key == self.scaling_key
         if is_requested or scaling is self.prepared.scaling:
             return self
         unedited = self.unedited.rescale(scaling)
-        scale = find_scale_argument(scaling, unedited.original, unedited.weights, unedited.names)
-        scale = normalize_scale(scale, unedited.frame)
+        scale = unedited.estimator_parameters["scale"]
+        scale = scaling if isinstance(scale, Mapping) else scale
         prepared = self.prepared.rescale(scaling) if self.is_edited else unedited
         return replace(self, prepared=prepared, unedited=unedited, scale=scale)
 
@@ -162,11 +162,7 @@ class TableState:
         """The table at `revision`, with the same columns and scaling."""
         prepared = unedited = self.unedited
         if revision is not self.loaded_revision:
-            prepared = prepare(
-                *(revision.frame, unedited.names, unedited.scaling, unedited.weight),
-                missing=unedited.missing,
-                missing_codes=unedited.missing_codes,
-            )
+            prepared = prepare(revision.frame, **unedited.preprocessor.estimator_parameters)
             prepared = replace(prepared, notes=(revision.frame.attrs["edits"], *unedited.notes))
         return replace(self, prepared=prepared, revision=revision, undo_stack=undo_stack)
 
@@ -174,10 +170,7 @@ class TableState:
 def normalize_scale(scale: Scale, frame: pd.DataFrame) -> Scale:
     """Validate `scale`. A dictionary becomes an immutable one, by the display names of `frame`."""
     check_scale(scale)
-    if not isinstance(scale, Mapping):
-        return scale
-    names = column_names(frame)
-    return frozendict({names[locate_columns(frame, [key])[0]]: scale[key] for key in scale})
+    return frozendict(name_keys(scale, frame)) if isinstance(scale, Mapping) else scale
 
 
 def _describe_edits(row_changes: np.ndarray, loaded_row_count: int) -> str:

@@ -42,4 +42,4 @@ def _fit_variants(has_missing_cells: bool) -> None:
         settings = {"k": 2, "effort": "quick", "random_state": 0, "n_jobs": 1} | variant
         # The user's own fit with that method would report the same error.
         with observe_compilation(lambda: None), suppress(Exception):
-            make_estimator(settings).solve(data).certainty(data)
+            make_estimator(settings).solve(data).compute_certainty(data)

@@ -1,6 +1,6 @@
 """Cell trimming: treat cells that disagree with the rest of their row as missing.
 
-A trimmed cell contributes a fixed log density, its column's price, in place of its conditional log
+A trimmed cell contributes its column's fixed log density in place of its conditional log
 density (cellMCD; Raymaekers and Rousseeuw 2024). Cells are chosen greedily, and anew in each
 E-step.
 """
@@ -48,7 +48,7 @@ def compute_cell_gains(
                 if factors[0] > -math.inf:
                     scratch = columns + p * WIDTH
                     trimming.find_worst_cell(
-                        factors, p, columns, trimming.log_prices, result, scratch
+                        factors, p, columns, trimming.trimmed_scores, result, scratch
                     )
                     density = load(result, 0)
                     trimmed = density + load(result, WIDTH)
@@ -100,7 +100,7 @@ def limit_trimmed_cells(hyperparameters: GaussianHyperparameters, workspace: Wor
 
 @kernel
 def mask_trimmed_cells(hyperparameters: GaussianHyperparameters, workspace: Workspace) -> None:
-    p, log_prices = workspace.p, hyperparameters.cell_trimming.log_prices
+    p, trimmed_scores = workspace.p, hyperparameters.cell_trimming.trimmed_scores
     for row in range(0, workspace.tile_count * WIDTH, WIDTH):
         score_offset = load(workspace.given_offsets, row)
         for a in range(p):
@@ -111,5 +111,5 @@ def mask_trimmed_cells(hyperparameters: GaussianHyperparameters, workspace: Work
                 offset,
                 where(is_trimmed, math.nan, load(workspace.given_tiles, offset)),
             )
-            score_offset += where(is_trimmed, log_prices[a], 0.0)
+            score_offset += where(is_trimmed, trimmed_scores[a], 0.0)
         store(workspace.score_offsets, row, score_offset)

@@ -64,13 +64,18 @@ def e_step(
 
 @kernel
 def find_worst_cell(
-    factors: Doubles, p: int, columns: Doubles, log_prices: Doubles, out: Doubles, scratch: Doubles
+    factors: Doubles,
+    p: int,
+    columns: Doubles,
+    trimmed_scores: Doubles,
+    out: Doubles,
+    scratch: Doubles,
 ) -> None:
     """See `CellTrimming`."""
     largest, worst = splat(-math.inf), splat(0.0)
     for a in range(p):
         z = (load(columns, a * WIDTH) - factors[1 + a]) * factors[1 + p + a]
-        gain = 0.5 * z * z + (log_prices[a] - factors[1 + 2 * p + a])
+        gain = 0.5 * z * z + (trimmed_scores[a] - factors[1 + 2 * p + a])
         largest, worst = where(gain > largest, gain, largest), where(gain > largest, a, worst)
     store(out, 0, _compute_log_density(columns, p, factors, True))
     store(out, WIDTH, largest)

@@ -24,7 +24,7 @@ from . import cell_trimming, diagonal, full, incomplete, tied
 from .hyperparameters import CellTrimming, GaussianHyperparameters
 from .region import compute_gaussian_region
 
-# A trimmed cell's price is this probability of a wrong cell, spread evenly over its column's range.
+# A trimmed cell's density is this probability of an error, spread evenly over its column's range.
 # For one normal cluster that trims a cell beyond 3.3 standard deviations, or one good cell in
 # 1,000.
 CELL_ERROR_PROBABILITY = 0.01
@@ -116,7 +116,7 @@ class Gaussian(Family):
                 max_fraction=self.cell_alpha,
                 # A row with far more bad cells than the average is an outlier as a whole.
                 max_cells_per_row=math.ceil(2 + mean_count + 4 * math.sqrt(mean_count)),
-                log_prices=self.get_cell_log_prices() + np.log(standardizer.scale),
+                trimmed_scores=self.get_trimmed_cell_scores() + np.log(standardizer.scale),
                 find_worst_cell=self._kernels.find_worst_cell,
             )
         return GaussianHyperparameters(
@@ -188,7 +188,7 @@ class Gaussian(Family):
     def compute_moments(self, parameters: Parameters, variance: float) -> tuple[Array, Array]:
         return parameters["means"], parameters["covariances"]
 
-    def get_cell_log_prices(self) -> Array:
+    def get_trimmed_cell_scores(self) -> Array:
         return np.log(CELL_ERROR_PROBABILITY / np.array(self.cell_ranges))
 
     def count_parameters(self, k: int, p: int) -> float:

@@ -11,8 +11,8 @@ from ..missing.kernels import Completion
 class CellTrimming(Struct):
     max_fraction: float  # of the weight of a column's observed cells
     max_cells_per_row: int
-    log_prices: Doubles  # (p,): the log density that replaces a trimmed cell's
-    # (factors, p, columns, log_prices, out, scratch): for one cluster and one tile, write the
+    trimmed_scores: Doubles  # (p,): the log density that replaces a trimmed cell's
+    # (factors, p, columns, trimmed_scores, out, scratch): for one cluster and one tile, write the
     # vectors log π φ of the observed cells, the largest gain from trimming one more, and that
     # cell's column.
     find_worst_cell: Callable[[Doubles, int, Doubles, Doubles, Doubles, Doubles], None]

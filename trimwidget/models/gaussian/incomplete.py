@@ -123,7 +123,12 @@ def accumulate_statistics(
 
 @kernel
 def find_worst_cell(
-    factors: Doubles, p: int, columns: Doubles, log_prices: Doubles, out: Doubles, scratch: Doubles
+    factors: Doubles,
+    p: int,
+    columns: Doubles,
+    trimmed_scores: Doubles,
+    out: Doubles,
+    scratch: Doubles,
 ) -> None:
     """See `CellTrimming`.
 
@@ -158,7 +163,7 @@ def find_worst_cell(
             curvature -= whitened * whitened
         ratio = row[a] / maximum(curvature, 1e-12 * row[a])
         # The term log(ratio)/2 is costly, so it is added for the worst cell only.
-        gain = gradient * gradient * ratio * (0.5 / row[a]) + (log_prices[a] - log_peaks[a])
+        gain = gradient * gradient * ratio * (0.5 / row[a]) + (trimmed_scores[a] - log_peaks[a])
         cell = load(columns, a * WIDTH)
         is_worse = (gain > largest) & (cell == cell)
         largest, worst = where(is_worse, gain, largest), where(is_worse, a, worst)

@@ -80,7 +80,7 @@ def fit_stops(
                 settings=settings[index],
                 estimator=estimator,
                 fit=fit,
-                max_posteriors=fit.certainty(data),
+                max_posteriors=fit.compute_certainty(data),
                 colour_indices=match_colour_indices(previous, fit, data),
             )
         is_infeasible = current is previous and index != origin

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from ...controls.suggest import SuggestControl
 from ...state import State
-from ...state.proposals import make_proposal_picture
+from ...state.suggestion import make_proposal_picture
 from ...widgets.buttons import ClickableHTML, render_button
 from ...widgets.markup import render_block, render_note
 from ...widgets.view import View

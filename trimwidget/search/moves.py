@@ -220,33 +220,33 @@ def _move_cluster(proposer: Proposer, params: Doubles, row: int, kind: int) -> N
     is_split, draw_count = kind == SPLIT, 1 + _draw_integer(proposer, k)
     draw_count = 4 * k if kind == RELOCATE_TO_WORST else draw_count
     moved_index = _choose_redundant_cluster(proposer, params, draw_count)
-    host_index = int(workspace.assignments[row])
-    if is_split and host_index == moved_index:
+    source_index = int(workspace.assignments[row])
+    if is_split and source_index == moved_index:
         moved_index = (moved_index + 1 + _draw_integer(proposer, k - 1)) % k
-    moved, host = params + moved_index * width, params + host_index * width
+    moved, source = params + moved_index * width, params + source_index * width
     weight_fraction, scatter_factor = 0.5, 1.0
     if not is_split:
         weight_fraction = 0.05 + 0.1 * _draw_integer(proposer, 4)
         # Usually a tighter cluster, but sometimes a wide one that can take scattered rows.
         is_wide = _draw_integer(proposer, 4) == 0
         scatter_factor = 16.0 if is_wide else 1.0 / (1 << _draw_integer(proposer, 4))
-    weight, cells = host[0], _get_row(proposer, row)
-    host[0] = weight * (1.0 - weight_fraction)
+    weight, cells = source[0], _get_row(proposer, row)
+    source[0] = weight * (1.0 - weight_fraction)
     moved[0] = weight * weight_fraction
     if is_split:
         offset, image = proposer.scratch, proposer.scratch + p
         for a in range(p):
-            offset[a] = 0.4 * (cells[a * WIDTH] - host[1 + a])
-        if scatter_size and host_index != moved_index:
+            offset[a] = 0.4 * (cells[a * WIDTH] - source[1 + a])
+        if scatter_size and source_index != moved_index:
             power = 1 + _draw_integer(proposer, 4)
-            _split_scatter(host + (1 + p), p, scatter_size == p * p, offset, power, image)
+            _split_scatter(source + (1 + p), p, scatter_size == p * p, offset, power, image)
         for a in range(p):
-            host[1 + a], moved[1 + a] = host[1 + a] - offset[a], host[1 + a] + offset[a]
+            source[1 + a], moved[1 + a] = source[1 + a] - offset[a], source[1 + a] + offset[a]
     else:
         for a in range(p):
             moved[1 + a] = cells[a * WIDTH]
     for index in range(1 + p, width):
-        moved[index] = host[index] * (scatter_factor if index < 1 + p + scatter_size else 1.0)
+        moved[index] = source[index] * (scatter_factor if index < 1 + p + scatter_size else 1.0)
 
 
 @kernel
