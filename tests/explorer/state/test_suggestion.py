@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 
 import trimwidget as tw
 from trimwidget import model_selection
-from trimwidget.tables import prepare
 
 
 @pytest.fixture
@@ -75,13 +74,14 @@ def test_a_scale_dictionary_is_an_input_of_the_proposals(explore, frame):
     assert explorer.suggestion is None
 
 
-def test_proposals_outlive_the_scale_dictionary_that_one_of_them_sets(explore, frame):
-    state = explore(frame).apply_suggestion().state
-    prepared = prepare(frame, scale={"b": "log"}, missing="keep")
-    proposal = SimpleNamespace(prepared=prepared, fit=None)
-    state.suggestion = suggestion = SimpleNamespace(proposals=[proposal])
-    state.set_table(state.table.rescale(prepared.scaling))
-    assert state.scale == {"b": "log"} and state.suggestion is suggestion
+def test_proposals_respect_a_scale_dictionary():
+    state = State(datasets.wholesale(), scale={"Milk": "log"}, k="auto")
+    assert state.scale == {"Milk": "log"} and state.proposal_rank == 0
+    for proposal in state.suggestion.proposals:
+        assert proposal.prepared.scaling.key == state.prepared.scaling.key
+    state.scale = {"Milk": "asinh"}
+    assert state.suggestion is None
+    state.close()
 
 
 def test_proposals_last_until_the_rows_or_columns_change(explore_settled, frame):
