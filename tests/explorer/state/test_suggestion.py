@@ -70,18 +70,10 @@ def test_automatic_k_opens_the_first_proposal_and_keeps_given_settings(explore, 
 def test_a_scale_dictionary_is_an_input_of_the_proposals(explore, frame):
     explorer = explore(frame, k="auto", scale={"b": "log", "c": "none"})
     assert explorer.scale == {"b": "log", "c": "none"}
+    scalings = [proposal.prepared.scaling for proposal in explorer.suggestion.proposals]
+    assert {scaling.key for scaling in scalings} == {explorer.prepared.scaling.key}
     explorer.apply_suggestion().scale = {"b": "asinh"}
     assert explorer.suggestion is None
-
-
-def test_proposals_respect_a_scale_dictionary():
-    state = State(datasets.wholesale(), scale={"Milk": "log"}, k="auto")
-    assert state.scale == {"Milk": "log"} and state.proposal_rank == 0
-    for proposal in state.suggestion.proposals:
-        assert proposal.prepared.scaling.key == state.prepared.scaling.key
-    state.scale = {"Milk": "asinh"}
-    assert state.suggestion is None
-    state.close()
 
 
 def test_proposals_last_until_the_rows_or_columns_change(explore_settled, frame):

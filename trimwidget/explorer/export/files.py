@@ -90,13 +90,14 @@ def save(
 
 
 def _is_replaceable(file: Path, suffix: str, content: bytes) -> bool:
-    """Whether `file` is empty, cannot be a table, or has the result columns of `content`."""
+    """Whether `file` is empty, cannot be a table, or holds results that `content` replaces."""
     if suffix not in ("csv", "xlsx", "json") or not file.stat().st_size:
         return True
     try:
         with file.open("rb") as stream:
             previous = stream.read(limits.FILE_BYTES if suffix == "xlsx" else _HEAD_BYTES)
-        return _get_result_kind(previous, suffix) == _get_result_kind(content, suffix)
+        kinds = "parameters", _get_result_kind(content, suffix)
+        return _get_result_kind(previous, suffix) in kinds
     except Exception:  # the parsers raise many types, and each means that the file is not ours
         return False
 
