@@ -14,6 +14,7 @@ from ._native.simd import WIDTH
 from ._native.tiles import take_rows, tile_rows
 from ._native.workspace import Rows, allocate_aligned
 from ._utils.typing import Array
+from .preprocessing.encoding import Encoding
 from .preprocessing.scaling import Scaling
 from .preprocessing.spreads import (
     compute_median,
@@ -37,10 +38,20 @@ class Standardizer:
     centre: Array
     scale: Array
     spread: Array  # each column's robust standard deviation, in the data's units
+    encoding: Encoding | None = None  # if given, the other fields describe its numbers alone
 
     @property
     def p(self) -> int:
         return len(self.centre)
+
+    @property
+    def column_count(self) -> int:
+        return self.p if self.encoding is None else len(self.encoding.zeros)
+
+    @property
+    def unit(self) -> float:
+        """The scale, where it is common to all columns."""
+        return float(self.scale[0]) if self.p else 1.0
 
     @cached_property
     def log_volume(self) -> float:
@@ -59,7 +70,8 @@ class TiledData:
     def __init__(self, n: int, p: int, weights: Array | None) -> None:
         padded_count = -(-n // WIDTH) * WIDTH
         memory = allocate_aligned(padded_count * (p + 1))
-        self.rows = Rows(memory[padded_count:].reshape(-1, p, WIDTH), memory[:padded_count])
+        tiles = memory[padded_count:].reshape(padded_count // WIDTH, p, WIDTH)
+        self.rows = Rows(tiles, memory[:padded_count])
         self.rows.weights[:n] = 1.0 if weights is None else weights
         self.rows.weights[n:] = 0.0
         self.n, self.p = n, p
@@ -81,7 +93,13 @@ class TiledData:
         weights: Array | None = None,
         has_missing_cells: bool = False,
     ) -> TiledData:
-        data = cls(len(values), values.shape[1], weights)
+        data = cls(len(values), standardizer.p, weights)
+        if (encoding := standardizer.encoding) is not None:
+            codes = np.zeros((len(data.rows.weights), len(encoding.coded_columns)), np.int32)
+            codes[: data.n], values = encoding.get_codes(values), encoding.get_numbers(values)
+            has_missing_codes = bool((codes == encoding.level_counts.sum()).any())
+            data.rows = data.rows._replace(codes=codes, has_missing_codes=has_missing_codes)
+            has_missing_cells = bool(np.isnan(values).any())
         data.rows = data.rows._replace(has_missing_cells=has_missing_cells)
         values = np.ascontiguousarray(values, dtype=float)
         centre, scale = standardizer.centre, standardizer.scale
@@ -91,11 +109,10 @@ class TiledData:
     def take(self, indices: Array, weights: Array | None) -> TiledData:
         subset = TiledData(len(indices), self.p, weights)
         take_rows(self.rows.tiles, self.p, indices, subset.n, subset.rows.tiles)
-        offsets = self.rows.offsets
-        if len(offsets):
-            offsets = np.append(offsets[indices], np.zeros(-subset.n % WIDTH))
-        subset.rows = subset.rows._replace(
-            has_missing_cells=self.rows.has_missing_cells, offsets=offsets
+        padded = np.append(indices, indices[-1:].repeat(-subset.n % WIDTH))  # as `take_rows` pads
+        offsets, codes = (a[padded] if len(a) else a for a in (self.rows.offsets, self.rows.codes))
+        subset.rows = self.rows._replace(
+            tiles=subset.rows.tiles, weights=subset.rows.weights, offsets=offsets, codes=codes
         )
         return subset
 
@@ -186,6 +203,55 @@ class Data:
         state = {"index": self.index, "preprocessor": self.preprocessor, "row_mask": self.row_mask}
         return Data, (self.values, self.weights, self.names), state
 
+    def replace_values(self, values: Array, sample_weight: ArrayLike | None = None) -> Data:
+        """Other rows of the same columns, in the same scaled units."""
+        return Data(values, sample_weight, self.names, preprocessor=self.preprocessor)
+
+    def take(self, rows: Array | slice) -> Data:
+        weights = None if self.weights is None else self.weights[rows]
+        return self.replace_values(self.values[rows], weights)
+
+    @property
+    def encoding(self) -> Encoding | None:
+        """None if every column is continuous."""
+        return None if self.preprocessor is None else self.preprocessor.encoding
+
+    @cached_property
+    def numeric_columns(self) -> Array:
+        """The indices of the columns that are not categorical."""
+        return np.arange(self.p) if self.encoding is None else self.encoding.numeric_columns
+
+    @property
+    def numeric_count(self) -> int:
+        return len(self.numeric_columns)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The `numeric_columns` of `values`, in which a zero-inflated column is NaN at 0."""
+        return self.values if self.encoding is None else self.encoding.get_numbers(self.values)
+
+    @cached_property
+    def has_missing_numbers(self) -> bool:
+        return (
+            self.has_missing_cells if self.encoding is None else bool(np.isnan(self.numbers).any())
+        )
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether the rows' scores cover different cells, and so need offsets for trimming."""
+        return self.has_missing_cells or self.has_missing_numbers
+
+    @cached_property
+    def level_frequencies(self) -> Array:
+        """Each level's fraction of the observed weight of its column, for all coded columns."""
+        assert self.encoding is not None
+        rows, level_count = self.standardize().distinct.rows, self.encoding.level_counts.sum()
+        totals = np.zeros(level_count)
+        for codes, levels in zip(rows.codes.T, self.encoding.level_slices, strict=True):
+            counts = np.bincount(codes, rows.weights, level_count + 1)[levels] + 1e-300
+            totals[levels] = counts / counts.sum()
+        return totals
+
     def expand_rows(self, values: Array, fill_value: Any) -> Array:
         """(n, ...) values with `fill_value` in the table's rows that were left out."""
         if self.row_mask is None:
@@ -208,19 +274,21 @@ class Data:
     @cached_property
     def log_jacobians(self) -> Array:
         """(n,): added to log densities of the observed `values`, they give the user's units."""
-        scaling = self.scaling
-        is_constant = scaling.is_linear & (not self.has_missing_cells or scaling.spreads == 1)
+        scaling = self.scaling.take(self.numeric_columns.tolist())
+        is_constant = scaling.is_linear & (not self.has_missing_numbers or scaling.spreads == 1)
         total = np.full(self.n, -np.log(scaling.spreads[is_constant]).sum())
         for j in np.flatnonzero(~is_constant).tolist():
-            total += scaling.compute_log_jacobian(self.values[:, j], j)
+            total += scaling.compute_log_jacobian(self.numbers[:, j], j)
         return total
 
     @cached_property
     def missing_log_jacobians(self) -> Array:
-        """(n,): what each row's missing cells would add to it, at their columns' medians."""
-        columns = (drop_missing(column)[0] for column in self.values.T)
+        """(n,): what each row's missing numbers would add to it, at their columns' medians."""
+        columns = (drop_missing(column)[0] for column in self.numbers.T)
         medians = [compute_median(column) if len(column) else 0.0 for column in columns]
-        return np.isnan(self.values) @ self.scaling.compute_log_jacobian(medians)
+        return np.isnan(self.numbers) @ self.scaling.compute_log_jacobian(
+            medians, self.numeric_columns
+        )
 
     def sum_log_jacobians(self, weights: Array) -> float:
         return float(np.einsum("i,i", weights, self.log_jacobians)) if self.preprocessor else 0.0
@@ -260,9 +328,13 @@ class Data:
         """Centre on the medians, and divide by one scale or by each column's own spread."""
         if per_column not in self._standardized:
             centre, spread = self._centre_and_spread
-            common = 2.0 ** math.frexp(spread.max())[1]  # dividing by a power of two is exact
-            scale = np.where(spread > 0, spread, common) if per_column else np.full(self.p, common)
-            standardizer = Standardizer(centre, scale, spread)
+            common = (
+                2.0 ** math.frexp(spread.max(initial=0))[1]
+            )  # dividing by a power of two is exact
+            scale = (
+                np.where(spread > 0, spread, common) if per_column else np.full(len(spread), common)
+            )
+            standardizer = Standardizer(centre, scale, spread, self.encoding)
             has_missing = self.has_missing_cells
             original = distinct = TiledData.from_values(
                 self.values, standardizer, self.weights, has_missing
@@ -300,28 +372,34 @@ class Data:
 
     @cached_property
     def _probe(self) -> Array:
-        return _subsample(self.values if self._distinct_rows is None else self._distinct_rows[0])
+        rows = _subsample(self.values if self._distinct_rows is None else self._distinct_rows[0])
+        return rows if self.encoding is None else self.encoding.get_numbers(rows)
 
     @cached_property
     def _centre_and_spread(self) -> tuple[Array, Array]:
-        centre, spread = np.empty((2, self.p))
+        centre, spread = np.empty((2, self.numeric_count))
         for column, values in enumerate(self._iter_observed_columns()):
             centre[column], spread[column] = compute_median_and_mad(values)
         return centre, spread
 
     @cached_property
     def robust_ranges(self) -> Array:
-        """(p,): twice the distance between the first and the last decile, or five spreads."""
+        """For each numeric column, twice the range between its deciles, or five spreads.
+
+        It is infinite for an ordinal column, in which no cell is out of range.
+        """
         deciles = [compute_median_and_decile_range(c)[1] for c in self._iter_observed_columns()]
         ranges = np.maximum(2 * np.array(deciles), 5 * self._centre_and_spread[1])
+        if self.encoding is not None:
+            ranges[self.encoding.rounding_steps[self.numeric_columns] > 0] = np.inf
         return np.where(ranges > 0, ranges, 1.0)
 
     def _iter_observed_columns(self) -> Iterator[Array]:
         """Each column's observed cells in the probe, or in all rows if those are all equal."""
         is_constant = ~(np.fmax.reduce(self._probe) > np.fmin.reduce(self._probe))
-        for column in range(self.p):
-            values = (self.values if is_constant[column] else self._probe)[:, column]
-            values = values[~np.isnan(values)] if self.has_missing_cells else values
+        for index, column in enumerate(self.numeric_columns.tolist()):
+            values = (self.numbers if is_constant[index] else self._probe)[:, index]
+            values = values[~np.isnan(values)] if self.has_missing_numbers else values
             if not len(values):
                 raise ValueError(
                     f"Column {self.format_name(column)} has no observed cell. Leave it out."
@@ -332,20 +410,21 @@ class Data:
     def notes(self) -> tuple[str, ...]:
         """Warnings about constant and collinear columns."""
         centre, spread = self._centre_and_spread
-        if len(self._probe) <= self.p:
+        p, columns = self.numeric_count, self.numeric_columns
+        if len(self._probe) <= p:
             return (
-                f"{len(self._probe)} distinct rows cannot fill {self.p} dimensions, so the "
+                f"{len(self._probe)} distinct rows cannot fill {p} dimensions, so the "
                 "clusters' shapes are not determined by the data. Use fewer columns.",
             )
         is_varying = spread > 0
         notes = [
             f"Column {self.format_name(column)} is constant, which distorts the constraint on the "
             "clusters' shapes. Leave it out."
-            for column in np.flatnonzero(~is_varying).tolist()
+            for column in columns[~is_varying].tolist()
         ]
-        if self.p - len(notes) > 1 and _find_collinear_columns(self._probe, centre, spread):
-            columns = _find_collinear_columns(self.values, centre, spread)
-            if columns:
+        if p - len(notes) > 1 and _find_collinear_columns(self._probe, centre, spread):
+            columns = columns[_find_collinear_columns(self.numbers, centre, spread)]
+            if len(columns):
                 notes.append(
                     f"Columns {', '.join(map(self.format_name, columns))} are linearly dependent "
                     "(collinear), which distorts the constraint on the clusters' shapes. Leave one "

@@ -69,7 +69,7 @@ class Fit:
 
     @property
     def p(self) -> int:
-        return self.standardizer.p
+        return self.standardizer.column_count
 
     @property
     def objective_name(self) -> str:
@@ -85,18 +85,18 @@ class Fit:
 
     @property
     def n_parameters(self) -> float | None:
-        return self.family.count_parameters(self.k, self.p)
+        return self.family.count_parameters(self.k, self.standardizer.p)
 
     @property
     def n_trimmed(self) -> int:
         return int(np.count_nonzero(self.labels == TRIMMED))
 
-    @property
+    @cached_property
     def cell_mask(self) -> Array:
         """(n, p), true for trimmed cells."""
         if self._cell_mask is None:
             return np.broadcast_to(False, (len(self.labels), self.p))
-        return self._cell_mask
+        return self._expand_columns(self._cell_mask)
 
     @property
     def splits_ties(self) -> bool:
@@ -142,7 +142,7 @@ class Fit:
 
     @property
     def centres(self) -> Array:
-        """(k, p): the clusters' means."""
+        """(k, p): the clusters' means; see `_moments` for the columns that are not continuous."""
         return self._moments[0]
 
     @property
@@ -155,11 +155,36 @@ class Fit:
         return self.family.estimate_variance(self._scores, self.kept, self.standardizer)
 
     @cached_property
-    def _moments(self) -> tuple[Array, Array]:
+    def numeric_moments(self) -> tuple[Array, Array]:
+        """The means and covariances of the columns that are not categorical."""
         return self.family.compute_moments(self.parameters, self._variance)
+
+    @property
+    def level_probabilities(self) -> dict[int, Array]:
+        """(k, levels) for each categorical or zero-inflated column, by the column's index."""
+        if (encoding := self.standardizer.encoding) is None:
+            return {}
+        pairs = zip(encoding.coded_columns.tolist(), encoding.level_slices, strict=True)
+        return {j: self.parameters["category_probabilities"][:, levels] for j, levels in pairs}
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        """Those of a categorical column's codes, and of a zero-inflated column's other values."""
+        if (encoding := self.standardizer.encoding) is None:
+            return self.numeric_moments
+        means, covariances = np.empty((self.k, self.p)), np.zeros((self.k, self.p, self.p))
+        for j, probabilities in self.level_probabilities.items():
+            codes = np.arange(probabilities.shape[1])
+            means[:, j] = probabilities @ codes
+            covariances[:, j, j] = (probabilities @ codes**2 - means[:, j] ** 2).clip(min=1e-12)
+        numeric = encoding.numeric_columns
+        means[:, numeric], covariances[:, numeric[:, None], numeric] = self.numeric_moments
+        return means, covariances
 
     def region(self, basis: ArrayLike) -> Region:
         """The kept region in the coordinates `values @ basis`, for a (p, 2) basis."""
+        if self.standardizer.encoding is not None:
+            raise ValueError("The kept region has an outline only if every column is continuous.")
         # A traced contour is approximate, so it is set slightly outside the last kept row.
         gap = self.threshold - self.family.to_row_scores(self._max_trimmed_score, self.standardizer)
         level = self.threshold - min(gap / 2, 1e-2 * self.family.is_mixture)
@@ -168,26 +193,41 @@ class Fit:
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """(count, p) rows from the fitted mixture, untrimmed, and their (count,) clusters."""
         clusters = rng.choice(self.k, count, p=self.weights / self.weights.sum())
-        rows = np.empty((count, self.p))
+        rows = np.empty((count, self.standardizer.p))
         for j in np.flatnonzero(self.weights).tolist():
             members = np.flatnonzero(clusters == j)
             rows[members] = self.family.sample_cluster(self.parameters, j, len(members), rng)
+        if (encoding := self.standardizer.encoding) is not None:
+            codes = np.empty((count, len(encoding.coded_columns)), np.int32)
+            for a, probabilities in enumerate(self.level_probabilities.values()):
+                codes[:, a] = encoding.level_slices[a].start
+                draws = rng.random(count)
+                for bounds in probabilities.cumsum(axis=1).T[:-1]:
+                    codes[:, a] += draws > bounds[clusters]
+            rows = encoding.merge(rows, codes)
         return rows, clusters
 
     def calibrate(self, data: Data | None = None) -> Calibration:
         """Score offsets for incomplete rows, with this fit of `data` as the reference."""
-        standardizer = self.standardizer
+        calibration, encoding = self._calibrate_numbers(data), self.standardizer.encoding
+        if encoding is None or not len(encoding.coded_columns):
+            return calibration
+        offsets = self.family.compute_code_offsets(self.parameters)
+        return replace(calibration, code_offsets=offsets, missing_code=encoding.level_counts.sum())
+
+    def _calibrate_numbers(self, data: Data | None) -> Calibration:
+        standardizer, (means, covariances) = self.standardizer, self.numeric_moments
         # With alpha = 0, the threshold for new rows is the most extreme of the n scores.
         alpha = max(self.alpha, 1 / (len(self.labels) + 1))
         if self.family.has_density:
-            family = replace(self.family, has_missing_cells=True)
-            covariance = np.tensordot(self.weights / self.weights.sum(), self.covariances, 1)
+            family = replace(self.family.continuous, has_missing_cells=True)
+            covariance = np.tensordot(self.weights / self.weights.sum(), covariances, 1)
             return DensityCalibration(family, standardizer, covariance, alpha)
-        if data is None:
-            return DistanceCalibration(np.ones(self.p), -self._min_kept_score, alpha)
+        if data is None or not data.has_missing_numbers:
+            return DistanceCalibration(np.ones(standardizer.p), -self._min_kept_score, alpha)
         rows = data.standardize().original.sampling_indices
         rows = rows[:: 1 + len(rows) // _CALIBRATION_ROWS]
-        residuals = (data.values[rows] - self.centres[self.get_nearest(rows)]) / standardizer.scale
+        residuals = (data.numbers[rows] - means[self.get_nearest(rows)]) / standardizer.scale
         return DistanceCalibration.from_residuals(residuals, self.kept[rows] > 0, alpha)
 
     def score(self, X: ArrayLike | Data) -> Array:
@@ -209,7 +249,7 @@ class Fit:
 
     def compute_score_offsets(self, data: Data) -> Array | None:
         """(m,): the log density that stands in for missing cells in trimming; None without any."""
-        if not data.has_missing_cells:
+        if not data.is_incomplete:
             return None
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(self.score(data) - self.score_observed(data))
@@ -248,6 +288,14 @@ class Fit:
 
         return self._map_chunks(X, score_chunk)
 
+    def compute_cluster_scores(self, X: ArrayLike | Data) -> Array:
+        """(m, k): `score_observed` in each cluster alone, empty or not, for trimmed k-means."""
+        arguments = self.family, self.standardizer, self.params
+        scores = self._map_chunks(
+            X, lambda rows: _untile(run_e_step(*arguments, rows, None, True).cluster_scores)
+        )
+        return self.family.to_row_scores(scores, self.standardizer)
+
     def posteriors(self, X: ArrayLike | Data) -> Array:
         """(m, k), for trimmed rows too."""
         return self._map_chunks(X, lambda rows: _untile(self._compute_posteriors(rows)[0]))
@@ -263,12 +311,14 @@ class Fit:
 
     def find_trimmed_cells(self, X: ArrayLike | Data) -> Array:
         """(m, p), as `cell_mask`."""
-        return self._map_chunks(X, lambda rows: get_cell_mask(self._run_e_step(rows)), False)
+        mask = self._map_chunks(X, lambda rows: get_cell_mask(self._run_e_step(rows)), False)
+        return self._expand_columns(mask)
 
     def impute(self, X: ArrayLike | Data) -> Array:
         """(m, p): the rows with missing and trimmed cells replaced by their conditional means.
 
         A mixture averages over clusters by their posteriors. Other models use the best cluster.
+        A missing code gets its most probable level.
         """
         family = replace(self.family, has_missing_cells=True)
 
@@ -285,18 +335,41 @@ class Fit:
                 means += weights[:, j, None] * tiles
             return _untile(np.where(np.isnan(workspace.tiles), means, np.nan))
 
-        data = _to_data(X)
-        means = self._map_chunks(
-            data, impute_chunk, self.standardizer.transform(self.weights @ self.centres)
-        )
-        return np.where(np.isnan(means), data.values, self.standardizer.inverse_transform(means))
+        data, standardizer, encoding = _to_data(X), self.standardizer, self.standardizer.encoding
+        overall_mean = standardizer.transform(self.weights @ self.numeric_moments[0])
+        means = self._map_chunks(data, impute_chunk, overall_mean)
+        numbers = data.values if encoding is None else encoding.get_numbers(data.values)
+        numbers = np.where(np.isnan(means), numbers, standardizer.inverse_transform(means))
+        return numbers if encoding is None else encoding.merge(numbers, self._impute_codes(data))
+
+    def _impute_codes(self, data: Data) -> Array:
+        encoding = self.standardizer.encoding
+        assert encoding is not None
+        codes = encoding.get_codes(data.values)
+        if (is_missing := codes == encoding.level_counts.sum()).any():
+            weights = self.posteriors(data)
+            if not self.family.is_mixture:
+                weights = np.eye(self.k)[weights.argmax(axis=1)]
+            weights[data.empty_rows] = self.weights
+            for a, probabilities in enumerate(self.level_probabilities.values()):
+                levels = (weights[is_missing[:, a]] @ probabilities).argmax(axis=1)
+                codes[is_missing[:, a], a] = encoding.level_slices[a].start + levels
+        return codes
+
+    def _expand_columns(self, mask: Array) -> Array:
+        """A mask of the numeric columns as one of all columns."""
+        if (encoding := self.standardizer.encoding) is None:
+            return mask
+        expanded = np.zeros((len(mask), self.p), bool)
+        expanded[:, encoding.numeric_columns] = mask
+        return expanded
 
     @cached_property
     def _log_density_map(self) -> tuple[float, Array]:
         return self.family.get_log_density_map(self.standardizer, self._variance)
 
     def _add_offsets(self, rows: Rows) -> Rows:
-        if not rows.has_missing_cells:
+        if not (rows.has_missing_cells or rows.has_missing_codes):
             return rows
         return rows._replace(offsets=(self._calibration or self.calibrate()).compute_offsets(rows))
 
@@ -342,4 +415,4 @@ def _to_data(X: ArrayLike | Data) -> Data:
 
 def _untile(channels: Array) -> Array:
     """(tile_count, k, WIDTH) to (row_count, k)."""
-    return channels.mT.reshape(-1, channels.shape[1])
+    return channels.mT.reshape(len(channels) * channels.shape[2], channels.shape[1])

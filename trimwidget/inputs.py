@@ -39,7 +39,7 @@ def as_data(X: Any, sample_weight: ArrayLike | None = None, model: Any = None) -
 
     If the estimator `model` selects or scales columns, the rows are those that it would fit.
     """
-    if isinstance(model, TrimmedClustering) and reads_table(model):
+    if isinstance(model, TrimmedClustering) and reads_table(model, X):
         return prepare_training_rows(model, X, sample_weight)
     if isinstance(X, Data):
         return X.replace_weights(sample_weight)

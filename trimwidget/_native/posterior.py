@@ -1,8 +1,10 @@
 """Posterior probabilities from the clusters' log densities."""
 
+import math
+
 from .abi import Doubles
 from .jit import inline, kernel
-from .simd import WIDTH, Vector, exp, load, log, maximum, splat, store
+from .simd import WIDTH, Vector, exp, load, log, maximum, splat, store, where
 from .workspace import Workspace
 
 
@@ -27,11 +29,41 @@ def apply_softmax(logits: Doubles, k: int, best: Vector, scale: float, out: Doub
     return total
 
 
+@kernel
+def add_discrete_scores(workspace: Workspace, tile: int, scores: Doubles) -> None:
+    """Add the discrete columns' part to a tile's k cluster scores. Lanes are clusters here."""
+    discrete, k = workspace.discrete, workspace.k
+    m, buffer = discrete.column_count, workspace.scratch + discrete.buffer_offset
+    for first in range(0, k, WIDTH):
+        table = workspace.level_scores + first * (discrete.level_count + 2)
+        constants, count = table + (discrete.level_count + 1) * WIDTH, min(WIDTH, k - first)
+        out = scores + first * WIDTH
+        for j in range(count if discrete.is_rounded else 0):
+            store(out, j * WIDTH, load(out, j * WIDTH) + constants[j])
+        for lane in range(0, WIDTH if m else 0, 2):
+            codes = workspace.codes + (tile * WIDTH + lane) * m
+            even = odd = splat(0.0)
+            for a in range(m):
+                even += load(table, codes[a] * WIDTH)
+                odd += load(table, codes[m + a] * WIDTH)
+            store(buffer, 0, even)
+            store(buffer, WIDTH, odd)
+            for j in range(count):
+                out[j * WIDTH + lane] += buffer[j]
+                out[j * WIDTH + lane + 1] += buffer[WIDTH + j]
+
+
 @inline
 def store_row_scores(
     workspace: Workspace, tile: int, best: Vector, assignment: Vector, is_mixture: bool
 ) -> None:
     """End a tile's E-step, given the best of its cluster scores and that cluster's index."""
+    if workspace.has_discrete_columns:
+        scores, best, assignment = get_cluster_scores(workspace, tile), splat(-math.inf), splat(0.0)
+        add_discrete_scores(workspace, tile, scores)
+        for j in range(workspace.k):
+            score = load(scores, j * WIDTH)
+            best, assignment = maximum(score, best), where(score > best, j, assignment)
     if is_mixture and not workspace.stores_cluster_scores:
         k = workspace.k
         responsibilities = workspace.responsibilities + tile * k * WIDTH

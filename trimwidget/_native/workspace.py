@@ -1,12 +1,15 @@
 """The rows and the working memory of a model's steps. Kernels allocate nothing."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.typing import Array
-from .abi import Doubles, Int32s, Struct
+from .abi import Doubles, Int32s, Int64s, Opaque, Struct
 from .simd import WIDTH
+
+_UNUSED = np.empty(0)
 
 
 class Rows(NamedTuple):
@@ -15,12 +18,43 @@ class Rows(NamedTuple):
     has_missing_cells: bool = False  # which are NaN
     # Added to the rows' scores, so that trimming is fair to incomplete rows. May be empty.
     offsets: Array = np.empty(0)
+    codes: Array = np.empty((0, 0), np.int32)  # (tile_count * WIDTH, m); see `Encoding.get_codes`
+    has_missing_codes: bool = False
 
     def slice_tiles(self, first: int, last: int) -> Rows:
         rows = slice(first * WIDTH, last * WIDTH)
         return self._replace(
-            tiles=self.tiles[first:last], weights=self.weights[rows], offsets=self.offsets[rows]
+            tiles=self.tiles[first:last],
+            weights=self.weights[rows],
+            offsets=self.offsets[rows],
+            codes=self.codes[rows],
         )
+
+
+class DiscreteColumns(Struct):
+    """What categorical, zero-inflated and ordinal columns add to a model of continuous ones.
+
+    A cluster's parameters and statistics end with one number for each level.
+    """
+
+    column_count: int  # of coded columns
+    level_count: int  # of all of them
+    level_starts: Int64s  # (column_count + 1,)
+    frequencies: Doubles  # (level_count,), within each column
+    min_probability: float
+    # If set, a level's score is minus its weighted squared distance, and not its log probability.
+    uses_distances: bool
+    distance_weights: Doubles  # (column_count,)
+    is_rounded: bool
+    rounding_variances: Doubles  # (p,)
+    scatter_stride: int  # between the diagonal elements of a scatter
+    is_mixture: bool
+    buffer_offset: int  # of two vectors in the scratch that the E-step does not use
+    # The `Steps` of the continuous model.
+    base_project_parameters: Callable[[Opaque, Opaque, Doubles], None]
+    base_precompute_factors: Callable[[Opaque, Opaque, Doubles], None]
+    base_accumulate_statistics: Callable[[Opaque, Opaque, Doubles, Doubles, int, int], None]
+    base_m_step: Callable[[Opaque, Opaque, Doubles, Doubles, bool], bool]
 
 
 class WorkspaceSizes(NamedTuple):
@@ -33,6 +67,7 @@ class WorkspaceSizes(NamedTuple):
     has_responsibilities: bool = False
     latent_count: int = 0  # per row
     trims_cells: bool = False
+    discrete: Any = None  # `DiscreteColumns`, if there are any
 
 
 class Workspace(Struct):
@@ -46,6 +81,13 @@ class Workspace(Struct):
     has_missing_cells: bool
     has_score_offsets: bool
     score_offsets: Doubles
+
+    has_discrete_columns: bool
+    discrete: DiscreteColumns
+    codes: Int32s
+    # For each WIDTH clusters, vectors with a lane for each: every level's score, 0 for a missing
+    # cell, and a constant.
+    level_scores: Doubles
 
     # If cells are trimmed, `tiles` is a copy of `given_tiles` in which they are missing, and
     # `score_offsets` is `given_offsets` plus their fixed scores.
@@ -101,6 +143,7 @@ def allocate_workspace(
         memory = allocate_aligned(tiles * channel_count * WIDTH) if channel_count else np.empty(0)
         return memory.reshape(tiles, channel_count, WIDTH)
 
+    discrete = sizes.discrete
     is_fitting = not stores_cluster_scores
     offsets = np.zeros(row_count) if sizes.trims_cells and not len(rows.offsets) else rows.offsets
     trial, previous, unextrapolated = np.empty((3, k, sizes.parameter_width))
@@ -113,6 +156,12 @@ def allocate_workspace(
         has_missing_cells=rows.has_missing_cells or sizes.trims_cells,
         has_score_offsets=len(offsets) > 0,
         score_offsets=np.empty(row_count) if sizes.trims_cells else offsets,
+        has_discrete_columns=discrete is not None,
+        discrete=discrete,
+        codes=rows.codes,
+        level_scores=allocate_channels(discrete.level_count + 2, -(-k // WIDTH))
+        if discrete
+        else _UNUSED,
         trims_cells=sizes.trims_cells,
         given_tiles=rows.tiles,
         given_offsets=offsets,

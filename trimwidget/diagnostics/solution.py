@@ -43,7 +43,7 @@ class Solution:
     def from_fit(cls, model: Any, fit: Fit, data: Data) -> Solution:
         min_cluster_size = fit.weights.min() * fit.kept_weight * data.rows_per_weight
         # Without an orientation of its own, a cluster estimates each variance separately.
-        dimension = fit.p if get_covariance_code(fit.family)[2] == "V" else 1
+        dimension = fit.standardizer.p if get_covariance_code(fit.family)[2] == "V" else 1
         signed_objective = fit.compute_signed_objective(data)
         return cls(
             model=model,

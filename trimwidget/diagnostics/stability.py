@@ -99,8 +99,8 @@ def _run_replicate(
         counts = rng.multinomial(size, data.weights / data.total_weight)
     rows = np.flatnonzero(counts)
     similarities = np.full(labels.max() + 2, np.nan)
-    resample = Data(data.values[rows], counts[rows])
-    has_empty_column = resample.has_missing_cells and np.isnan(resample.values).all(axis=0).any()
+    resample = data.replace_values(data.values[rows], counts[rows])
+    has_empty_column = resample.has_missing_numbers and np.isnan(resample.numbers).all(axis=0).any()
     if has_empty_column or resample.standardize().distinct.n < model.n_clusters:
         return similarities
     refit = clone_with(model, random_state=seed).solve(resample, [warm_start], fit_callback)

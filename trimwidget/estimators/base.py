@@ -14,6 +14,7 @@ from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
+lazy import pandas as pd
 
 from .._utils.threads import get_thread_count
 from .._utils.typing import Array
@@ -27,10 +28,10 @@ from .._utils.validation import (
 from ..data import Data, fill_masked_cells
 from ..fit import NO_CLUSTER, TRIMMED, Fit
 from ..models import Family
+from ..models.categorical.family import add_discrete_columns
 from ..models.likelihood import compute_aic, compute_bic, compute_trimmed_log_likelihood
 from ..models.missing.calibration import Calibration
 from ..models.options import Option
-from ..preprocessing.scale_choice import Scale, check_scale
 from ..reporting.summary import FitSummary, summarize_fit
 from ..search import EFFORTS, Problem, Search
 from ..search.problem import Start
@@ -41,8 +42,10 @@ from .columns import (
     prepare_new_rows,
     prepare_training_rows,
     reads_table,
+    tabulate_levels,
+    to_user_rows,
 )
-lazy from ..tables import as_frame
+lazy from ..preprocessing.scale_choice import Scale
 
 _MAX_RECALIBRATIONS = 5
 _OBJECTIVE_TOLERANCE = 1e-3  # relative
@@ -78,6 +81,9 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         0 <= alpha < 1. Exactly ceil(n·alpha) rows are trimmed.
     columns : list of names or positions, optional
         The columns of a table to fit. By default, all but `weight`.
+    column_types : dict, optional
+        From column name to "continuous", "ordinal", "categorical" or "zero_inflated". By default
+        text, Booleans and categories are categorical, and ordered categories are ordinal.
     scale : {"none", "auto", "robust", "standard", "log"}, dict or Scaling
         A dict from column name to "none", "log" or "asinh" is applied before robust scaling.
         Methods take rows in the original units and give likelihoods in them. Fitted parameters,
@@ -103,6 +109,8 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     ----------
     labels_ : (n,) cluster indices, in the order of the centres' first column; −1 for a trimmed
         row, and −2 for a row with no observed cell or that was left out
+    category_probabilities_ : for each categorical or zero-inflated column, a (k, levels) frame.
+        The other fitted parameters describe the columns that are not categorical.
     objective_, converged_, n_iter_
     fit_ : the `Fit`, which holds everything else
     """
@@ -112,6 +120,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     n_clusters: int
     alpha: float
     columns: Any
+    column_types: Any
     scale: Scale
     weight: Any
     missing: str
@@ -134,7 +143,6 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         """Return the model, or raise a ValueError that gives a parameter's valid range."""
         check_integer("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         check_fraction("alpha", self.alpha)
-        check_scale(self.scale)
         check_option("fractional", self.fractional, (False, True))
         check_option("effort", self.effort, EFFORTS)
         if self.n_jobs is not None and not check_integer("n_jobs", self.n_jobs, -1024, 1024):
@@ -152,7 +160,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     def _make_problem(
         self, data: Data, starts: Sequence[Start], calibration: Calibration | None
     ) -> Problem:
-        family = self._make_family_for(data, starts).adapt_to(data)
+        family = add_discrete_columns(self._make_family_for(data, starts).adapt_to(data), data)
         k, alpha, thread_count = (
             int(self.n_clusters),
             float(self.alpha),
@@ -165,14 +173,14 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     ) -> Search:
         """For incomplete rows, scores are calibrated on a preview, from the first start if any."""
         problem, rng = self._make_problem(data, starts, None), make_generator(self.random_state)
-        if data.has_missing_cells:
+        if data.is_incomplete:
             reference = make_reference_fit(problem, starts[0] if starts else None)
             problem = self._make_problem(data, starts, reference.calibrate(data))
         return Search(problem, rng, progress_callback)
 
     def _recalibrate(self, data: Data, fit: Fit, progress_callback: FitCallback) -> Fit:
         """Calibrate incomplete rows on the fit itself and converge, until the labels repeat."""
-        if not data.has_missing_cells:
+        if not data.is_incomplete:
             return fit
         result, callback = fit, progress_callback and (lambda _: progress_callback(1.0))
         for _ in range(_MAX_RECALIBRATIONS if fit.alpha else 1):
@@ -235,6 +243,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         if data.preprocessor is not None:
             self.feature_names_in_ = np.array(data.preprocessor.names, dtype=object)
         self.labels_, self.objective_ = data.expand_rows(fit.labels, NO_CLUSTER), fit.objective
+        self.category_probabilities_ = tabulate_levels(fit, data)
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self._set_fitted_parameters(fit, data)
         return self
@@ -251,7 +260,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a table or an array. `sample_weight` holds frequencies; `y` is ignored."""
-        if reads_table(self):
+        if reads_table(self, X):
             data = prepare_training_rows(self, X, sample_weight)
         else:
             data = self._validate_rows(X, sample_weight, reset=True)
@@ -276,8 +285,11 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
                 return X.replace_weights(sample_weight)
             return self._validate_rows(X, sample_weight, reset=False)
         if not (isinstance(X, Data) or hasattr(self, "feature_names_in_")):
-            data = self._validate_rows(X, None, reset=False)
-            X = data.values if data.index is None else as_frame(data.values).set_axis(data.index)
+            index, X = getattr(X, "index", None), fill_masked_cells(X)
+            dtype = None if any(self.preprocessor_.schema.levels) else float
+            X = validate_data(self, X, dtype=dtype, ensure_all_finite=False, reset=False)
+            if isinstance(index, pd.Index):
+                X = self.preprocessor_.to_frame(X).set_axis(index)
         return prepare_new_rows(self.preprocessor_, X, sample_weight, keeps_all_rows)
 
     def predict(self, X: ArrayLike) -> Array:
@@ -309,13 +321,16 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     def impute(self, X: Any) -> Any:
         """`X` with its missing and trimmed cells replaced by their conditional means.
 
-        A pandas frame gives a frame of the fitted columns, and anything else an (m, p) array.
+        A missing level gets the most probable one. A pandas frame or a model with levels gives a
+        frame of the fitted columns, and anything else an (m, p) array.
         """
         data = self.to_data(X)
         values = self.fit_.impute(data)
         if self.preprocessor_ is not None and not isinstance(X, Data):
             original = self.preprocessor_.select_columns(self.preprocessor_.to_frame(X))
             values = np.where(values != data.values, data.scaling.undo(values), original)
+            if data.encoding is not None:
+                return to_user_rows(self.preprocessor_, values, data.index, hasattr(X, "iloc"))
         if not hasattr(X, "iloc") or X.ndim == 1:
             return values
         return type(X)(values, X.index, getattr(self, "feature_names_in_", X.columns))
@@ -330,9 +345,12 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         fit = self.fit_
         log_densities = logsumexp(np.nan_to_num(fit.log_components(data), neginf=-np.inf), axis=1)
         if fit.family.trims_cells:
-            log_densities += fit.find_trimmed_cells(data) @ fit.family.get_trimmed_cell_scores()
+            is_trimmed = fit.find_trimmed_cells(data)[:, data.numeric_columns]
+            log_densities += is_trimmed @ np.nan_to_num(fit.family.get_trimmed_cell_scores())
         if fit.alpha:
-            background = math.log(fit.alpha) - ~np.isnan(data.values) @ np.log(fit.column_ranges)
+            background = math.log(fit.alpha) - ~np.isnan(data.numbers) @ np.log(fit.column_ranges)
+            for j, probabilities in fit.level_probabilities.items():
+                background -= ~np.isnan(data.values[:, j]) * math.log(probabilities.shape[1])
             log_densities = np.logaddexp(math.log1p(-fit.alpha) + log_densities, background)
         return float(np.average(log_densities + data.log_jacobians, weights=data.weights))
 
@@ -352,7 +370,7 @@ class DensityClustering(TrimmedClustering):
     """A trimmed clustering with a likelihood."""
 
     def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
-        self.weights_, self.means_, self.covariances_ = fit.weights, fit.centres, fit.covariances
+        self.weights_, (self.means_, self.covariances_) = fit.weights, fit.numeric_moments
 
     def _compute_trimmed_log_likelihood(self, data: Data) -> tuple[float, float]:
         """The log-likelihood and the weight of the rows that remain after trimming by alpha."""
@@ -375,10 +393,15 @@ class DensityClustering(TrimmedClustering):
         log_likelihood, _ = self._compute_trimmed_log_likelihood(data)
         return compute_aic(log_likelihood, self.fit_.n_parameters or 0, data.rows_per_weight)
 
-    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Array, Array]:
-        """Draw (n, p) rows from the fitted mixture, untrimmed, and give their (n,) clusters."""
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Any, Array]:
+        """Draw (n, p) rows from the fitted mixture, untrimmed, and give their (n,) clusters.
+
+        The rows are a frame if a column has levels that are not plain numbers.
+        """
         check_is_fitted(self, "fit_")
         check_integer("n_samples", n_samples, 1, 10**9)
         rng = make_generator(self.random_state if random_state is None else random_state)
         rows, labels = self.fit_.sample(n_samples, rng)
-        return rows if self.preprocessor_ is None else self.preprocessor_.scaling.undo(rows), labels
+        if (preprocessor := self.preprocessor_) is None:
+            return rows, labels
+        return to_user_rows(preprocessor, preprocessor.scaling.undo(rows), None, False), labels

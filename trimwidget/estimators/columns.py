@@ -12,14 +12,18 @@ from sklearn.utils import check_array
 lazy import pandas as pd
 
 from .._utils.text import format_names
+from .._utils.typing import Array
 from ..data import Data, fill_masked_cells
-lazy from ..preprocessing.columns import column_names
+from ..fit import Fit
+lazy from ..preprocessing.columns import column_names, locate_columns, name_keys
 lazy from ..preprocessing.preprocessor import Preprocessor, name_array_columns
+lazy from ..preprocessing.schema import Schema, get_dtype_type
 lazy from ..tables import as_frame, prepare
 
 # With these defaults, every column is fitted as it is.
 COLUMN_DEFAULTS: dict[str, Any] = {
     "columns": None,
+    "column_types": None,
     "scale": "none",
     "weight": None,
     "missing": "keep",
@@ -31,8 +35,18 @@ class FitWarning(UserWarning):
     """A property of the data or of the fit makes the result unreliable."""
 
 
-def reads_table(estimator: Any) -> bool:
-    """Whether any parameter in `COLUMN_DEFAULTS` has another value."""
+def _has_levels(X: Any) -> bool:
+    """Whether `X` is an array of text, or a pandas or polars frame that is not all numbers."""
+    if not hasattr(X, "columns"):
+        return isinstance(X, np.ndarray) and X.dtype.kind in "UT"
+    dtypes = getattr(X, "dtypes", ())
+    return not all(d.kind in "iufc" if hasattr(d, "kind") else d.is_numeric() for d in dtypes)
+
+
+def reads_table(estimator: Any, X: Any = None) -> bool:
+    """Whether `X` has levels, or any parameter in `COLUMN_DEFAULTS` has another value."""
+    if _has_levels(X):
+        return True
     values = ((getattr(estimator, name), default) for name, default in COLUMN_DEFAULTS.items())
     return any(type(value) is not type(default) or value != default for value, default in values)
 
@@ -40,7 +54,8 @@ def reads_table(estimator: Any) -> bool:
 def has_column_names(X: Any, columns: Any) -> bool:
     """A frame with only integer labels is an array, unless `columns` are among them."""
     if isinstance(X, pd.DataFrame) and not any(isinstance(label, str | tuple) for label in X):
-        return columns is not None and set(columns) <= {*X.columns, *column_names(X)}
+        is_selected = columns is not None and set(columns) <= {*X.columns, *column_names(X)}
+        return is_selected or _has_levels(X)
     is_mapping = isinstance(X, Mapping) and not issparse(X)
     return (
         is_mapping
@@ -57,6 +72,8 @@ def prepare_training_rows(estimator: Any, X: Any, sample_weight: ArrayLike | Non
     columns = parameters["columns"] = [columns] if isinstance(columns, str) else columns
     if isinstance(X, Data):
         sample_weight = X.weights if sample_weight is None else sample_weight
+        if X.encoding is not None and parameters["column_types"] is None:
+            parameters["column_types"] = X.preprocessor and X.preprocessor.schema
         X = _to_original_rows(X)
     if has_column_names(X, columns):
         frame = as_frame(X)
@@ -64,7 +81,7 @@ def prepare_training_rows(estimator: Any, X: Any, sample_weight: ArrayLike | Non
         frame = as_frame(
             check_array(
                 fill_masked_cells(X),
-                dtype=float,
+                dtype=None if parameters["column_types"] or _has_levels(X) else float,
                 ensure_all_finite="allow-nan" if columns is None else False,
                 estimator=estimator,
             )
@@ -77,6 +94,11 @@ def prepare_training_rows(estimator: Any, X: Any, sample_weight: ArrayLike | Non
         parameters["columns"] = [name for name in names if name != parameters["weight"]]
     if sample_weight is not None:
         parameters["weight"] = None
+    if not isinstance(types := parameters["column_types"], Schema):
+        positions = locate_columns(frame, parameters["columns"])
+        names = column_names(frame)
+        by_dtype = {names[j]: get_dtype_type(frame.iloc[:, j]) for j in positions}
+        parameters["column_types"] = by_dtype | name_keys(dict(types or {}), frame)
     return prepare(frame, **parameters, sample_weight=sample_weight).to_data()
 
 
@@ -87,7 +109,7 @@ def _match_array(
     columns, weight = parameters["columns"], parameters["weight"]
     unused: dict[str, Any] = {}
     if (named := name_array_columns(frame, columns)) is None:
-        unused = {"columns": None, "missing_codes": None, "weight": None}
+        unused = {"columns": None, "column_types": None, "missing_codes": None, "weight": None}
         unused |= {} if isinstance(parameters["scale"], str) else {"scale": "robust"}
     elif weight not in (None, *named.columns) and not is_weighted:
         columns, unused = [weight], {"weight": None}
@@ -107,7 +129,12 @@ def prepare_new_rows(
 ) -> Data:
     """Rows in a fitted model's units: all of them, or those that a fit would use, with weights."""
     if isinstance(X, Data):
-        if X.scaling.key == preprocessor.scaling.key:
+        has_same_types = (
+            X.preprocessor.schema == preprocessor.schema
+            if X.preprocessor
+            else preprocessor.encoding is None
+        )
+        if has_same_types and X.scaling.key == preprocessor.scaling.key:
             return X.replace_weights(sample_weight)
         sample_weight = X.weights if sample_weight is None else sample_weight
         X = _to_original_rows(X)
@@ -121,6 +148,31 @@ def prepare_new_rows(
     return prepare(frame, **parameters, sample_weight=sample_weight).to_data()
 
 
+def to_user_rows(preprocessor: Preprocessor, values: Array, index: Any, is_frame: bool) -> Any:
+    """Values in the original units, with their levels. Plain numbers may stay an array."""
+    if (encoding := preprocessor.encoding) is None:
+        return values
+    schema, zeros = preprocessor.schema, preprocessor.scaling.undo(encoding.zeros)
+    # An amount is not negative, and a zero must not keep the rounding error of its scaling.
+    values = np.where(values <= zeros, 0.0, values)
+    frame = schema.to_frame(values, preprocessor.names, index)
+    is_frame = is_frame or any(map(schema.is_indexed, range(frame.shape[1])))
+    return frame if is_frame else frame.to_numpy()
+
+
+def tabulate_levels(fit: Fit, data: Data) -> dict[str, pd.DataFrame]:
+    """For each coded column, the clusters' probabilities of its levels."""
+    tables = {}
+    for j, probabilities in fit.level_probabilities.items():
+        assert data.preprocessor is not None
+        levels = data.preprocessor.schema.levels[j] or ("zero", "not zero")
+        table = pd.DataFrame(probabilities, columns=list(levels))
+        tables[data.preprocessor.names[j]] = table.rename_axis(index="cluster")
+    return tables
+
+
 def _to_original_rows(data: Data) -> Any:
-    values: np.ndarray = data.scaling.undo(data.values)
+    values = data.scaling.undo(data.values)
+    if data.preprocessor and data.encoding:
+        return to_user_rows(data.preprocessor, values, data.index, True)
     return values if data.names is None else pd.DataFrame(values, data.index, data.names)

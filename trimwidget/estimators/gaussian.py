@@ -8,7 +8,6 @@ from ..fit import Fit
 from ..models.covariance.structure import CODE_BY_NAME, COVARIANCE_TYPES, CovarianceStructure
 from ..models.gaussian.family import Gaussian
 from ..models.gaussian.options import OPTIONS
-from ..preprocessing.scale_choice import Scale
 from .base import DensityClustering
 
 
@@ -28,7 +27,8 @@ class _GaussianClustering(DensityClustering):
         c_shape: float | None = None,
         equal_weights: bool = False,
         columns: Any = None,
-        scale: Scale = "none",
+        column_types: Any = None,
+        scale: Any = "none",
         weight: Any = None,
         missing: str = "keep",
         missing_codes: Any = None,
@@ -43,7 +43,7 @@ class _GaussianClustering(DensityClustering):
         self.covariance_type, self.cell_alpha = covariance_type, cell_alpha
         self.equal_weights = equal_weights
         self.columns, self.scale, self.weight = columns, scale, weight
-        self.missing, self.missing_codes = missing, missing_codes
+        self.column_types, self.missing, self.missing_codes = column_types, missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> Gaussian:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
@@ -14,7 +13,6 @@ from ..fit import Fit
 from ..models.kmeans.family import KMeans
 from ..models.kmeans.options import OPTIONS
 from ..models.kmeans.penalties import make_penalty
-from ..preprocessing.scale_choice import Scale
 from .base import TrimmedClustering
 
 
@@ -56,7 +54,8 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
         penalty: str | float | Callable[[Any], Any] = "squared",
         huber_scale: float = 1.0,
         columns: Any = None,
-        scale: Scale = "none",
+        column_types: Any = None,
+        scale: Any = "none",
         weight: Any = None,
         missing: str = "keep",
         missing_codes: Any = None,
@@ -69,7 +68,7 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
         self.n_clusters, self.alpha, self.fractional = n_clusters, alpha, fractional
         self.penalty, self.huber_scale = penalty, huber_scale
         self.columns, self.scale, self.weight = columns, scale, weight
-        self.missing, self.missing_codes = missing, missing_codes
+        self.column_types, self.missing, self.missing_codes = column_types, missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> KMeans:
@@ -82,11 +81,8 @@ class TrimmedKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrimmedCl
 
     def transform(self, X: ArrayLike) -> Array:
         """(m, k) distances to the centres, over each row's observed cells."""
-        values = self.to_data(X).values
-        distances_sq = [
-            np.nansum((values - centre) ** 2, axis=1) for centre in self.cluster_centers_
-        ]
-        return np.sqrt(np.column_stack(distances_sq))
+        data = self.to_data(X)
+        return -self.fit_.compute_cluster_scores(data)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """(m,): minus the penalty of the distance to the nearest centre."""

@@ -15,7 +15,7 @@ from ..fit import Fit
 from ..models.family import Parameters
 from .base import Optimum, TrimmedClustering
 
-_CALIBRATION_FIELDS = ("covariance", "variances", "threshold")
+_CALIBRATION_FIELDS = ("covariance", "variances", "threshold", "code_offsets")
 
 
 def restore_fit(
@@ -49,7 +49,7 @@ def restore_fit(
     ):
         params = np.array(kernel_params, float, order="C")
     result = EMResult(0.0, 0.0, n_iter, converged, bool(binds))
-    if data.has_missing_cells:
+    if data.is_incomplete:
         # The rows that a fit keeps depend on its calibration in turn, hence two passes.
         for _ in range(2):
             fit = problem.make_fit(params.copy(), result)
@@ -74,4 +74,8 @@ def make_fitted_model(estimator: Any, fit: Fit, data: Data, parameters: dict[str
 def get_calibration_values(fit: Fit) -> Parameters:
     """The numbers that offset the scores of incomplete rows; empty if there were none."""
     values = vars(fit._calibration) if fit._calibration else {}
-    return {name: np.asarray(values[name]) for name in _CALIBRATION_FIELDS if name in values}
+    return {
+        name: np.asarray(values[name])
+        for name in _CALIBRATION_FIELDS
+        if np.size(values.get(name, ()))
+    }

@@ -13,7 +13,6 @@ from ..fit import Fit
 from ..models.skew_normal.family import SkewNormal
 from ..models.skew_normal.initialization import compute_covariances
 from ..models.skew_normal.options import MAX_SKEW_DIRECTIONS, OPTIONS
-from ..preprocessing.scale_choice import Scale
 from ..search import config
 from ..search.problem import Start
 from .base import DensityClustering, FitCallback
@@ -69,7 +68,8 @@ class TrimmedSkewNormalMixture(DensityClustering):
         q: int = 1,
         skewness: str = "full",
         columns: Any = None,
-        scale: Scale = "none",
+        column_types: Any = None,
+        scale: Any = "none",
         weight: Any = None,
         missing: str = "keep",
         missing_codes: Any = None,
@@ -82,7 +82,7 @@ class TrimmedSkewNormalMixture(DensityClustering):
         self.n_clusters, self.alpha, self.fractional = n_clusters, alpha, fractional
         self.c, self.q, self.skewness = c, q, skewness
         self.columns, self.scale, self.weight = columns, scale, weight
-        self.missing, self.missing_codes = missing, missing_codes
+        self.column_types, self.missing, self.missing_codes = column_types, missing, missing_codes
         self.effort, self.init, self.random_state, self.n_jobs = effort, init, random_state, n_jobs
 
     def _make_family(self) -> SkewNormal:
@@ -92,17 +92,19 @@ class TrimmedSkewNormalMixture(DensityClustering):
             is_diagonal=check_option("skewness", self.skewness, ("full", "diagonal")) != "full",
         )
 
-    def _make_family_for(self, data: Data, starts: Sequence[Start]) -> SkewNormal:
+    def _make_family_for(self, data: Data, starts: Sequence[Start]) -> Any:
         self.check_settings()
+        if not (p := data.numeric_count):  # nothing can be skewed
+            return self.gaussian().check_settings()
         family = self._make_family()
-        if family.is_diagonal and data.p > MAX_SKEW_DIRECTIONS:
+        if family.is_diagonal and p > MAX_SKEW_DIRECTIONS:
             raise ValueError(
-                f"skewness='diagonal' needs a skew direction for each of the {data.p} columns, and "
+                f"skewness='diagonal' needs a skew direction for each of the {p} columns, and "
                 f"q is at most {MAX_SKEW_DIRECTIONS}. Use fewer columns, or skewness='full'."
             )
-        if family.is_diagonal and family.q not in (1, data.p):
+        if family.is_diagonal and family.q not in (1, p):
             raise ValueError(
-                f"skewness='diagonal' takes q={data.p}, one for each column, not q={family.q}. "
+                f"skewness='diagonal' takes q={p}, one for each column, not q={family.q}. "
                 "Leave q out, or use skewness='full'."
             )
         rows = data.standardize()
@@ -113,7 +115,7 @@ class TrimmedSkewNormalMixture(DensityClustering):
         )
         return replace(
             family,
-            q=data.p if family.is_diagonal else family.q,
+            q=p if family.is_diagonal else family.q,
             max_floor=min(
                 (_get_floor_for_start(start, default_floor) for start in starts), default=math.inf
             ),
@@ -128,6 +130,8 @@ class TrimmedSkewNormalMixture(DensityClustering):
         return TrimmedGaussianMixture(**parameters)
 
     def _search(self, data: Data, starts: Sequence[Start], callback: FitCallback) -> Fit:
+        if not data.numeric_count:
+            return super()._search(data, starts, callback)
         family = self._make_family_for(data, ())
         gaussian_fit = self.gaussian()._search(
             data, (), _scale_progress(callback, 0.0, _GAUSSIAN_TIME_FRACTION)
@@ -142,15 +146,19 @@ class TrimmedSkewNormalMixture(DensityClustering):
             if fit.objective >= gaussian_fit.objective:
                 return fit
             callback = _scale_progress(callback, 0.5, 1.0)
-        unskewed = family.from_moments(
-            gaussian_fit.weights, gaussian_fit.centres, gaussian_fit.covariances
+        unskewed = gaussian_fit.parameters | family.from_moments(
+            gaussian_fit.weights, *gaussian_fit.numeric_moments
         )
+        del unskewed["means"], unskewed["covariances"]
         return super()._search(data, [gaussian_fit, unskewed, *starts], callback)
 
     def _set_fitted_parameters(self, fit: Fit, data: Data) -> None:
         super()._set_fitted_parameters(fit, data)
-        self.locations_, self.scales_ = fit.parameters["locations"], fit.parameters["scales"]
-        self.skewness_ = fit.parameters["skewness"]
+        parameters = fit.parameters
+        if not fit.family.has_skewness:
+            parameters = self._make_family().from_moments(fit.weights, *fit.numeric_moments)
+        self.locations_, self.scales_ = parameters["locations"], parameters["scales"]
+        self.skewness_ = parameters["skewness"]
 
 
 def _scale_progress(progress_callback: FitCallback, begin: float, end: float) -> FitCallback:
@@ -169,7 +177,7 @@ def _get_floor_for_start(start: Start, default_floor: float) -> float:
             scales = np.array(parameters["scales"], dtype=float)
             covariances = compute_covariances(scales, np.array(parameters["skewness"], dtype=float))
         elif isinstance(start, Fit):
-            scales = covariances = start.covariances
+            scales = covariances = start.numeric_moments[1]
         else:
             return math.inf
         min_scale, min_variance = np.linalg.eigvalsh([scales, covariances]).min(axis=(1, 2))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..preprocessing.scale_choice import Scale
 from ..reporting.summary import FitSummary
-from ..tables.preparation import DEFAULT_MISSING, MissingCodes
+from ..tables.preparation import DEFAULT_MISSING, ColumnTypes, MissingCodes
 from ..tables.results import predict_clusters
 from .controls.methods import Controls
 from .export import figure, files, script
@@ -142,6 +142,7 @@ def explore(
     data: Any = None,
     *,
     columns: Iterable[Hashable] | None = None,
+    column_types: ColumnTypes = None,
     method: str | None = None,
     k: int | Literal["auto"] = 3,
     alpha: float | None = None,
@@ -177,5 +178,5 @@ def explore(
         name: value for name, value in optional.items() if value is not None
     }
     settings |= {"k": k, "random_state": random_state, "auto_suggest": auto_suggest}
-    settings |= {"missing": missing, "missing_codes": missing_codes}
+    settings |= {"missing": missing, "missing_codes": missing_codes, "column_types": column_types}
     return Explorer(State(data, columns=columns, scale=scale, weight=weight, **settings, **options))

@@ -102,6 +102,11 @@ def _check_test_is_valid(model: Any, data: Data) -> None:
             f"alpha={model.alpha:g} trims too much for the bootstrap test: the kept rows do not "
             f"determine the clusters' scatter, and it rejects too often. Use alpha <= {MAX_ALPHA}."
         )
+    if data.encoding is not None:
+        raise ValueError(
+            "The bootstrap test simulates continuous columns only, but this table has categorical, "
+            "ordinal or zero-inflated ones. Compare values of k with criterion_map instead."
+        )
     check_integer_weights(data)
 
 

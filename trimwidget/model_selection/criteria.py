@@ -80,7 +80,7 @@ def criterion_map(
         for j, c in enumerate(cs)
         for layer, estimator in enumerate(estimators)
     }
-    data = as_data(X, sample_weight, model)
+    data = as_data(X, sample_weight, model or base)
 
     def build_record(mixture: Solution, partition: Solution | None) -> dict[str, Any]:
         return {

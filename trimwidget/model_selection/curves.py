@@ -63,7 +63,7 @@ def likelihood_curves(
         for i, k in enumerate(ks)
         for j, alpha in enumerate(alphas)
     }
-    solver = GridSolver(models, as_data(X, sample_weight, model), progress_callback, known)
+    solver = GridSolver(models, as_data(X, sample_weight, model or base), progress_callback, known)
     return solver.solve_to_table(_build_curves)
 
 
@@ -112,7 +112,7 @@ def monitor_alpha(
         (j,): clone_with(base, alpha=alpha)
         for j, alpha in enumerate(check_axis("alphas", alphas, check_fraction))
     }
-    data = as_data(X, sample_weight, model)
+    data = as_data(X, sample_weight, model or base)
     counts = None if data.weights is None else data.weights * data.rows_per_weight
 
     @cache

@@ -196,10 +196,11 @@ def _convert_bic(bic: float, problem: Problem) -> float:
     family, data, rows = problem.family, problem.data, problem.distinct.rows
     kept_weight = data.total_weight - problem.trimmed_weight
     objective_at_zero = family.to_objective(0.0, kept_weight, problem.standardizer)
-    if data.has_missing_cells:  # see `correct_trimming`
-        offsets = rows.offsets - get_unit_offsets(family, problem.standardizer, rows)
-        objective_at_zero -= (rows.weights @ offsets) * kept_weight / data.total_weight
-    parameter_count = family.count_parameters(problem.k, data.p) or 0.0
+    if data.is_incomplete:  # see `correct_trimming`
+        unit_offsets = get_unit_offsets(family, problem.standardizer, rows)
+        offsets = rows.offsets - (unit_offsets if len(unit_offsets) else 0.0)
+        objective_at_zero -= float(rows.weights @ offsets) * kept_weight / data.total_weight
+    parameter_count = family.count_parameters(problem.k, data.numeric_count) or 0.0
     bic_at_zero = compute_bic(objective_at_zero, parameter_count, kept_weight, data.rows_per_weight)
     return (bic_at_zero - bic) / (2 * data.rows_per_weight)
 
@@ -221,4 +222,4 @@ def draw_subsample(data: Data, size: int) -> Data:
     weights = counts * (other_total / draw_count)
     weights[extreme_rows] = data.row_weights[extreme_rows]
     rows = np.flatnonzero(weights)
-    return Data(data.values[rows], weights[rows] * (size / data.total_weight))
+    return data.replace_values(data.values[rows], weights[rows] * (size / data.total_weight))

@@ -43,7 +43,12 @@ class Family(ABC):
 
     def adapt_to(self, data: Data) -> Family:
         """The model for these rows."""
-        return replace(self, has_missing_cells=data.has_missing_cells)
+        return replace(self, has_missing_cells=data.has_missing_numbers)
+
+    @property
+    def continuous(self) -> Any:
+        """The model of the numbers alone, as if every column were continuous."""
+        return self
 
     # Capabilities.
 
@@ -146,6 +151,10 @@ class Family(ABC):
     def get_trimmed_cell_scores(self) -> Array:
         """If `trims_cells`: the (p,) log densities of trimmed cells, in the data's units."""
         raise NotImplementedError
+
+    def compute_code_offsets(self, parameters: Parameters) -> Array:
+        """Each coded column's mean score, which stands in for a missing cell in trimming."""
+        return np.empty(0)
 
     def count_parameters(self, k: int, p: int) -> float | None:
         return None

@@ -28,9 +28,17 @@ class ParameterLayout:
         """A view of one field of (..., width) parameters."""
         return params[..., self.slices[name]].reshape(*params.shape[:-1], *self.shapes[name])
 
+    def get_positions(self, params: Array) -> Array:
+        """What tells clusters apart: the locations, and any probabilities of levels."""
+        if "probabilities" not in self.slices:
+            return params[:, self.slices["location"]]
+        return np.hstack([params[:, self.slices[name]] for name in ("location", "probabilities")])
+
     def pack(self, **fields: Array) -> Array:
         """(k, width) parameters from fields whose first axis is the cluster."""
-        params = np.empty((len(fields["weight"]), self.width))
+        params = np.zeros((len(fields["weight"]), self.width))
         for name, value in fields.items():
-            params[:, self.slices[name]] = np.reshape(value, (len(params), -1))
+            params[:, self.slices[name]] = np.reshape(
+                value, (len(params), math.prod(self.shapes[name]))
+            )
         return params

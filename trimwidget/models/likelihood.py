@@ -44,7 +44,7 @@ def correct_trimming(data: Data, kept: Array, offsets: Array | None) -> float:
 
 def convert_units(data: Data, kept: Array) -> float:
     """The term that converts a corrected log-likelihood of scaled values to the original units."""
-    offsets = data.missing_log_jacobians if data.has_missing_cells and data.preprocessor else None
+    offsets = data.missing_log_jacobians if data.has_missing_numbers and data.preprocessor else None
     return data.sum_log_jacobians(kept) + correct_trimming(data, kept, offsets)
 
 

@@ -72,7 +72,7 @@ class FittedRows(ABC):
 
     def get_region(self, basis: Array, outline: str = "contour") -> Region:
         """The outlines in the coordinates `values @ basis`. Two columns give the exact region."""
-        if not self.shows_region:
+        if not self.shows_region or self.data.encoding is not None:
             return Region([])
         if outline == "region" or self.fit.p <= 2:
             return self.fit.region(basis)

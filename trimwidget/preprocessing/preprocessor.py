@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import pandas as pd
 
 from .._utils.text import format_names
 from .._utils.typing import Array
-from .columns import locate_columns, to_numbers
+from .columns import locate_columns
+from .encoding import Encoding
 from .frames import convert_to_frame
 from .scaling import Scaling
+from .schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,7 @@ class Preprocessor:
     """Selects and scales the fitted columns. It holds no rows."""
 
     names: tuple[str, ...]
+    schema: Schema
     scaling: Scaling
     weight: str | None
     missing: str
@@ -29,17 +33,37 @@ class Preprocessor:
         """The parameters with which an estimator reads a table in the same way."""
         return {
             "columns": list(self.names),
+            "column_types": self.schema,
             "scale": self.scaling,
             "weight": self.weight,
             "missing": self.missing,
             "missing_codes": dict(self.missing_codes) or None,
         }
 
+    @cached_property
+    def encoding(self) -> Encoding | None:
+        """None if every column is continuous."""
+        schema, scaling = self.schema, self.scaling
+        if schema.has_type(CONTINUOUS).all():
+            return None
+        coded = np.flatnonzero(schema.has_type(CATEGORICAL, ZERO_INFLATED))
+        is_zero_inflated = schema.has_type(ZERO_INFLATED)
+        level_counts = np.where(is_zero_inflated, 2, [*map(len, schema.levels)])
+        return Encoding(
+            numeric_columns=np.flatnonzero(~schema.has_type(CATEGORICAL)),
+            coded_columns=coded,
+            level_counts=level_counts[coded],
+            zeros=scaling.apply(np.where(is_zero_inflated, 0.0, np.nan)),
+            rounding_steps=schema.rounding_steps / scaling.spreads,
+        )
+
     def to_frame(self, rows: Any) -> pd.DataFrame:
         """New rows as a frame that has the fitted columns. A vector is a row, unless p is 1."""
         if len(self.names) > 1 and isinstance(rows, pd.Series):
             rows = rows.to_frame().T.infer_objects()
         if isinstance(rows, np.ndarray | list | tuple | pd.Series):
+            if not isinstance(rows, np.ndarray | pd.Series):  # a list may mix text and numbers
+                rows = np.array(rows, object)
             frame = convert_to_frame(np.atleast_2d(rows) if len(self.names) > 1 else rows)
             if (named := name_array_columns(frame, self.names)) is None:
                 raise ValueError(
@@ -51,9 +75,10 @@ class Preprocessor:
 
     def select_columns(self, frame: pd.DataFrame) -> Array:
         """(m, p) values in the original units, with NaN for missing cells."""
-        original = to_matrix(frame, locate_columns(frame, self.names))
-        mask_missing_codes(original, self.names, self.missing_codes)
-        return original
+        columns = (frame.iloc[:, j] for j in locate_columns(frame, self.names))
+        return encode_columns(
+            dict(zip(self.names, columns, strict=True)), self.schema, self.missing_codes
+        )
 
     def transform(self, frame: pd.DataFrame) -> Array:
         """(m, p) scaled values, with NaN for missing cells."""
@@ -73,20 +98,12 @@ def name_array_columns(frame: pd.DataFrame, names: Sequence[Any]) -> pd.DataFram
     return frame if set(names) <= {*frame.columns, *range(frame.shape[1])} else None
 
 
-def to_matrix(frame: pd.DataFrame, positions: Sequence[int]) -> Array:
-    """The columns at `positions` as column-major floats. Infinite cells become NaN."""
-    matrix = np.array([to_numbers(frame.iloc[:, j]) for j in positions]).T
-    matrix[np.isinf(matrix)] = np.nan
-    return matrix
-
-
-def mask_missing_codes(
-    matrix: Array, names: Sequence[str], missing_codes: Mapping[str, Sequence[float]]
-) -> None:
-    """Replace each column's missing-value codes with NaN, in place."""
-    for name, column in zip(names, matrix.T, strict=True):
-        if name in missing_codes:
-            column[np.isin(column, missing_codes[name])] = np.nan
+def encode_columns(
+    columns: Mapping[str, pd.Series], schema: Schema, missing_codes: Mapping[str, Sequence[float]]
+) -> Array:
+    """Column-major floats; see `Schema.encode`."""
+    items = enumerate(columns.items())
+    return np.array([schema.encode(j, c, missing_codes.get(name, ())) for j, (name, c) in items]).T
 
 
 def find_usable_rows(values: Array, weights: Array | None, missing: str) -> Array:

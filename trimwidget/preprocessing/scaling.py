@@ -127,7 +127,7 @@ class Scaling:
 
     def check_domain(self, values: Array, rows: Array | None, names: Sequence[str]) -> None:
         """Raise a ValueError for a cell with no logarithm. `rows` are positions in the frame."""
-        if self.name == "log" and (is_invalid := (values <= 0) & self.is_log).any():
+        if self.name == "log" and (is_invalid := values + self.log_offsets <= 0).any():
             i, j = np.argwhere(is_invalid)[0]
             row = i if rows is None else rows[i]
             raise ValueError(

@@ -17,7 +17,7 @@ _MAX_DISTINGUISHING_COLUMNS = 3
 # Cohen's convention for a large difference between two means, in standard deviations.
 _MIN_EFFECT_SIZE = 0.8
 # These parameters do not define the model, or are described in words.
-_OMITTED_PARAMETERS = ("init", "n_jobs", "columns", "scale", "missing_codes")
+_OMITTED_PARAMETERS = ("init", "n_jobs", "columns", "column_types", "scale", "missing_codes")
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c")
 
 

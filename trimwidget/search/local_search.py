@@ -128,4 +128,7 @@ def _has_kept_outlier(stage: SearchStage) -> bool:
     mean_score = np.einsum("i,i", scores, kept) / stage.runner.kept_weight
     deficit = scale * (mean_score - scores.min(where=kept > 0, initial=np.inf))
     exponent = math.log(stage.sample.n / config.OUTLIER_SIGNIFICANCE)
-    return bool(deficit > math.sqrt(stage.sample.p * exponent) + exponent)
+    return bool(
+        deficit
+        > math.sqrt((stage.sample.p + stage.sample.rows.codes.shape[1]) * exponent) + exponent
+    )

@@ -8,10 +8,13 @@ from .._native.linalg import dot, fill
 from .._native.simd import WIDTH, Vector, clip, load, reduce_sum, splat, store, where
 from .._native.tiles import get_cell_offset
 from .._native.workspace import Workspace
+from ..models.categorical.kernels import get_probabilities, shift_probabilities
 from ..models.proposal_kinds import COPY, RELOCATE_TO_WORST, SPLIT, SUBSET_START
 
 # How many poorly fitted rows are searched for a close pair.
 POOR_ROW_COUNT = 12
+# A new cluster starts this fraction of the way to its row's levels.
+_LEVEL_SHIFT = 0.4
 
 
 class Proposer(Struct):
@@ -96,13 +99,17 @@ def _make_start(proposer: Proposer, params: Doubles, uses_subsets: bool) -> None
     p, k, width = workspace.p, workspace.k, workspace.parameter_width
     is_full = proposer.scatter_size == p * p
     for j in range(k):
-        cells = _get_row(proposer, _draw_distant_row(proposer, params, 0 if uses_subsets else j))
-        cluster = params + j * width
+        row = _draw_distant_row(proposer, params, 0 if uses_subsets else j)
+        cells, cluster = _get_row(proposer, row), params + j * width
         location, scatter = cluster + 1, cluster + (1 + p)
         fill(cluster, 0.0, width)
         cluster[0] = 1.0 / k
         for a in range(p):
             location[a] = cells[a * WIDTH]
+        if workspace.has_discrete_columns:
+            probabilities = get_probabilities(workspace, params, j)
+            frequencies = workspace.discrete.frequencies
+            shift_probabilities(workspace, frequencies, row, _LEVEL_SHIFT, probabilities)
         if proposer.scatter_size and uses_subsets:
             # One draw for each row gives a uniform subset; more give neighbours of the location.
             draw_count = 1 + _draw_integer(proposer, 3) * _draw_integer(proposer, k + 1)
@@ -123,7 +130,9 @@ def _make_start(proposer: Proposer, params: Doubles, uses_subsets: bool) -> None
 @kernel
 def _choose_redundant_cluster(proposer: Proposer, params: Doubles, draw_count: int) -> int:
     """An empty cluster or, of some random ones, the cheapest to merge by Ward's criterion."""
-    p, k, width = proposer.workspace.p, proposer.workspace.k, proposer.workspace.parameter_width
+    workspace = proposer.workspace
+    p, k, width = workspace.p, workspace.k, workspace.parameter_width
+    level_count = workspace.discrete.level_count if workspace.has_discrete_columns else 0
     for j in range(k):
         if params[j * width] == 0.0:
             return j
@@ -133,6 +142,8 @@ def _choose_redundant_cluster(proposer: Proposer, params: Doubles, draw_count: i
         for other in range(k):
             first, second = params + j * width, params + other * width
             distance_sq = _compute_distance_sq(first + 1, 1, second + 1, 1, p)
+            levels = width - level_count
+            distance_sq += _compute_distance_sq(first + levels, 1, second + levels, 1, level_count)
             cost = distance_sq * first[0] * second[0] / (first[0] + second[0])
             if other != j and cost < lowest_cost:
                 cheapest, lowest_cost = j, cost
@@ -247,6 +258,12 @@ def _move_cluster(proposer: Proposer, params: Doubles, row: int, kind: int) -> N
             moved[1 + a] = cells[a * WIDTH]
     for index in range(1 + p, width):
         moved[index] = source[index] * (scatter_factor if index < 1 + p + scatter_size else 1.0)
+    if workspace.has_discrete_columns:
+        origin = get_probabilities(workspace, params, source_index)
+        target = get_probabilities(workspace, params, moved_index)
+        shift_probabilities(workspace, origin, row, _LEVEL_SHIFT, target)
+        if is_split and source_index != moved_index:
+            shift_probabilities(workspace, origin, row, -_LEVEL_SHIFT, origin)
 
 
 @kernel

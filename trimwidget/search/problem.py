@@ -44,7 +44,7 @@ class Problem:
                 rows.replace_rows(offsets=calibration.compute_offsets(rows.rows))
                 for rows in (self.original, self.distinct)
             )
-        self.layout = family.get_layout(data.p)
+        self.layout = family.get_layout(data.numeric_count)
         self.trimmed_weight = data.get_trimmed_weight(alpha, fractional)
         self.check_cancelled: Callable[[], None] = lambda: None
         if self.distinct.n < k:
@@ -89,7 +89,9 @@ class Problem:
         elif start.p != p:
             raise ValueError(f"A starting fit has {start.p} columns, but the data has {p}.")
         elif not self.is_complete_start(start):
-            parameters = family.from_moments(start.weights, start.centres, start.covariances)
+            parameters = family.from_moments(start.weights, *start.numeric_moments)
+            for name in parameters.keys() & start.parameters.keys() & {"category_probabilities"}:
+                parameters[name] = start.parameters[name]
         elif start.standardizer is standardizer:
             return start.params.copy()
         else:
@@ -104,7 +106,7 @@ class Problem:
     def _check_start(
         self, start: Mapping[str, Any] | Array, allow_other_k: bool
     ) -> dict[str, Array]:
-        k, p = self.k, self.data.p
+        k, p = self.k, self.standardizer.p
         parameters: dict[str, Array] = {}
         if isinstance(start, Mapping):
             parameters = {name: np.array(value, dtype=float) for name, value in start.items()}
@@ -129,7 +131,7 @@ class Problem:
     def sort_clusters(self, params: Array) -> Array:
         """Sort by location. Empty clusters come last, as copies of the first."""
         is_empty = params[:, 0] == 0
-        params = params[np.lexsort((*params[:, self.data.p : 0 : -1].T, is_empty))]
+        params = params[np.lexsort((*self.layout.get_positions(params).T[::-1], is_empty))]
         if is_empty.any():
             params[params[:, 0] == 0, 1:] = params[0, 1:]
         return params
@@ -154,7 +156,7 @@ class Problem:
         labels[self.data.empty_rows] = NO_CLUSTER
         if len(self.data.empty_rows):
             sizes = np.bincount(labels[labels >= 0], minlength=self.k)
-        if self.data.has_missing_cells:
+        if self.data.is_incomplete:
             objective = self._compute_observed_objective(workspace)
         kept, scores = workspace.kept_weights[:n], workspace.scores[:n]
         self._check_magnitudes(workspace, objective)
@@ -197,7 +199,10 @@ class Problem:
         rows = self.original.rows
         scores = workspace.scores - (rows.offsets if len(rows.offsets) else 0.0)
         unit_offsets = get_unit_offsets(self.family, self.standardizer, rows)
-        scores = scores + unit_offsets if len(unit_offsets) else np.minimum(scores, 0.0)
+        if len(unit_offsets):
+            scores += unit_offsets
+        elif not self.family.has_density:
+            scores = np.minimum(scores, 0.0)
         hyperparameters = self.family.make_hyperparameters(self.standardizer)
         observed = replace(workspace, scores=scores)
         return self.family.steps.reduce_objective(hyperparameters, observed, 0, observed.tile_count)
@@ -206,7 +211,7 @@ class Problem:
         kept = workspace.kept_weights[: self.data.n]
         if self.original.is_clipped or not np.isfinite(objective):
             cells = np.nan_to_num(workspace.tiles)
-            magnitudes = np.abs(cells).max(axis=1).ravel()[: len(kept)] * (kept > 0)
+            magnitudes = np.abs(cells).max(axis=1, initial=0).ravel()[: len(kept)] * (kept > 0)
             if magnitudes.max() >= MAX_MAGNITUDE or not np.isfinite(objective):
                 raise ValueError(
                     f"Row {magnitudes.argmax()} lies too far from the others to compute with, and "
@@ -224,7 +229,7 @@ class Problem:
         head = slice(8 * self.k + 32)
         if len(set(scores[head][kept[head] > 0].tolist())) <= self.k:
             distinct_count = len(np.unique(self.data.values[kept > 0], axis=0))
-            if distinct_count < self.k + self.family.has_density:
+            if distinct_count < self.k + (self.family.has_density and self.standardizer.p > 0):
                 notes.append(
                     f"Only {distinct_count} distinct rows are kept, for {self.k} clusters, so the "
                     "fit is degenerate. Lower n_clusters or alpha."

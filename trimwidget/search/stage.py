@@ -238,8 +238,8 @@ class SearchStage:
 
 def _have_same_clusters(first: Array, second: Array, layout: ParameterLayout) -> bool:
     """Whether two fits differ only by rows at the clusters' boundaries."""
-    locations = layout.get(first, "location")
-    distances = cdist(locations, layout.get(second, "location"))
+    locations = layout.get_positions(first)
+    distances = cdist(locations, layout.get_positions(second))
     matches, spacings = distances.argmin(axis=1), cdist(locations, locations)
     np.fill_diagonal(spacings, np.inf)
     is_near = distances.min(axis=1) <= config.MAX_RELATIVE_SHIFT * spacings.min(axis=1)

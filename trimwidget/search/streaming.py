@@ -47,7 +47,14 @@ class StreamingKernels(RowParallelKernels):
                 }
             tiles = workspace.tiles[index * size : (index + 1) * size]
             rows = slice(index * size * WIDTH, (index + 1) * size * WIDTH)
-            row_fields = ("weights", "score_offsets", "scores", "assignments", "kept_weights")
+            row_fields = (
+                "codes",
+                "weights",
+                "score_offsets",
+                "scores",
+                "assignments",
+                "kept_weights",
+            )
             block = replace(
                 workspace,
                 tiles=tiles,

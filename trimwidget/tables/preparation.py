@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 from .._utils.text import format_names
 from .._utils.typing import Array
 from ..data import Data, check_weights
-from ..preprocessing.columns import can_cluster, column_names, locate_columns, name_keys
+from ..preprocessing.columns import can_cluster, column_names, locate_columns, name_keys, to_numbers
 from ..preprocessing.preprocessor import (
     Preprocessor,
+    encode_columns,
     find_usable_rows,
-    mask_missing_codes,
-    to_matrix,
 )
 from ..preprocessing.scale_choice import Scale, choose_scaling, find_scale_argument
 from ..preprocessing.scaling import Positions, Scaling
+from ..preprocessing.schema import CONTINUOUS, Schema, get_dtype_type
 from .provenance import get_reading_notes
 from .reading import as_frame
 from .roles import (
@@ -39,6 +39,7 @@ NOT_CHOSEN = "not chosen"
 DEFAULT_MISSING = "keep"
 
 type MissingCodes = Literal["auto"] | Mapping[Any, Sequence[float]]
+type ColumnTypes = Mapping[Any, str] | Schema | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +50,8 @@ class Prepared:
     positions: tuple[int, ...]  # of the chosen columns in the frame
     names: tuple[str, ...]  # their distinct display names
     rows: Array  # (m,) positions in the frame
-    original: Array  # (m, p) in the user's units
+    schema: Schema
+    original: Array  # (m, p) in the user's units, with levels as `schema` encodes them
     values: Array  # (m, p) scaled
     weight: str | None  # the weight column's display name
     weights: Array | None  # (m,)
@@ -72,13 +74,26 @@ class Prepared:
     @property
     def preprocessor(self) -> Preprocessor:
         """The selection and scaling alone, without the rows."""
-        return Preprocessor(self.names, self.scaling, self.weight, self.missing, self.missing_codes)
+        return Preprocessor(
+            self.names, self.schema, self.scaling, self.weight, self.missing, self.missing_codes
+        )
 
     @cached_property
     def estimator_parameters(self) -> dict[str, Any]:
         """With which an estimator fits these values of `frame`; `scale` by name if possible."""
-        scale = find_scale_argument(self.scaling, self.original, self.weights, self.names)
-        return self.preprocessor.estimator_parameters | {"scale": scale}
+        arguments = self.original, self.weights, self.names, self.schema
+        types = {
+            name: column_type
+            for name, column_type, j in zip(
+                self.names, self.schema.types, self.positions, strict=True
+            )
+            if {column_type, get_dtype_type(self.frame.iloc[:, j])} != {CONTINUOUS}
+        }
+        scale = find_scale_argument(self.scaling, *arguments)
+        return self.preprocessor.estimator_parameters | {
+            "scale": scale,
+            "column_types": types or None,
+        }
 
     def to_original(self, points: ArrayLike, columns: Positions = None) -> Array:
         """Scaled points in the user's units; `columns` are their positions in `names`."""
@@ -110,7 +125,9 @@ class Prepared:
     def choose_scaling(self, scale: Scale) -> Scaling:
         """The scaling that `scale` gives for these rows and columns."""
         scale = name_keys(scale, self.frame)
-        return choose_scaling(scale, self.original, self.weights, self.names, self.rows)
+        return choose_scaling(
+            scale, self.original, self.weights, self.names, self.schema, self.rows
+        )
 
     def rescale(self, scaling: Scaling) -> Prepared:
         """The same rows and columns under another scaling."""
@@ -137,6 +154,8 @@ def prepare(
     *,
     missing: str = "drop",
     missing_codes: MissingCodes | None = None,
+    column_types: ColumnTypes = None,
+    infer_types: bool = False,
     sample_weight: ArrayLike | None = None,
 ) -> Prepared:
     """Choose the columns and rows to cluster, and scale.
@@ -147,7 +166,9 @@ def prepare(
     gives columns a transform before robust scaling, and a `Scaling` is used as it is.
     `missing` is "keep" or "drop", for rows with some missing cells.
     `missing_codes` maps columns to values that count as missing; "auto" finds codes such as −999.
-    Exported scripts rely on the defaults of these two, which `explore` sets to "keep" and "auto".
+    `column_types` maps columns to types. With `infer_types`, the other columns' values decide their
+    types; without it, a column is continuous if it holds numbers. Exported scripts rely on the
+    defaults of these options, for which `explore` has "keep", "auto" and True.
 
     >>> from trimwidget import datasets
     >>> prepare(datasets.wholesale()).skipped
@@ -164,13 +185,22 @@ def prepare(
     positions, skipped = _choose_columns(frame, all_names, columns, weight_position)
     names = tuple(all_names[j] for j in positions)
 
-    original = to_matrix(frame, positions)
-    codes = _resolve_missing_codes(missing_codes or {}, frame, original, names)
+    chosen = {name: frame.iloc[:, j] for name, j in zip(names, positions, strict=True)}
+    codes = _resolve_missing_codes(missing_codes or {}, frame, chosen)
     notes = [*get_reading_notes(frame), *_describe_missing_codes(codes)]
-    mask_missing_codes(original, names, codes)
+    if isinstance(column_types, Schema):
+        schema = column_types
+    else:
+        types = _get_default_types(chosen) | name_keys(column_types or {}, frame)
+        schema = Schema.from_columns(chosen, [types[name] for name in names], codes)
+    original = encode_columns(chosen, schema, codes)
     weight_name, weights = None, None
     if weight_position is not None:
-        weight_name, weights = all_names[weight_position], to_matrix(frame, [weight_position])[:, 0]
+        weight_name, weights = (
+            all_names[weight_position],
+            to_numbers(frame.iloc[:, weight_position]),
+        )
+        weights = np.where(np.isinf(weights), np.nan, weights)
     if sample_weight is not None:
         weights = check_weights(sample_weight, len(frame))
     rows = find_usable_rows(original, weights, missing)
@@ -181,7 +211,7 @@ def prepare(
         weights = weights[rows]
         _check_weights(weights, rows, weight_name)
 
-    scaling = choose_scaling(name_keys(scale, frame), original, weights, names, rows)
+    scaling = choose_scaling(name_keys(scale, frame), original, weights, names, schema, rows)
     scaling.check_domain(original, rows, names)
     values = scaling.apply(original)
     for array in (rows, original, values):
@@ -191,6 +221,7 @@ def prepare(
         positions=tuple(positions),
         names=names,
         rows=rows,
+        schema=schema,
         original=original,
         values=values,
         weight=weight_name,
@@ -237,20 +268,30 @@ def _choose_columns(
     return chosen, skipped
 
 
+def _get_default_types(columns: Mapping[str, pd.Series]) -> dict[str, str]:
+    return {
+        name: CONTINUOUS if can_cluster(c) else get_dtype_type(c) for name, c in columns.items()
+    }
+
+
 def _resolve_missing_codes(
-    missing_codes: MissingCodes, frame: pd.DataFrame, original: Array, names: Sequence[str]
+    missing_codes: MissingCodes, frame: pd.DataFrame, columns: Mapping[str, pd.Series]
 ) -> dict[str, list[float]]:
     if isinstance(missing_codes, Mapping):
         given = name_keys(missing_codes, frame)
         codes = {name: np.ravel(values).astype(float).tolist() for name, values in given.items()}
     elif missing_codes == "auto":
-        codes = dict(zip(names, map(find_missing_codes, original.T), strict=True))
+        numbers = {name: to_numbers(c) for name, c in columns.items() if can_cluster(c)}
+        codes = {
+            name: find_missing_codes(np.where(np.isinf(x), np.nan, x))
+            for name, x in numbers.items()
+        }
     else:
         raise ValueError(
             f'missing_codes={missing_codes!r} is not valid. Give "auto", {{}} for none, or a '
             'dictionary such as {"age": [999]}.'
         )
-    return {name: codes[name] for name in names if codes.get(name)}
+    return {name: codes[name] for name in columns if codes.get(name)}
 
 
 def _describe_missing_codes(codes: Mapping[str, Sequence[float]]) -> list[str]:

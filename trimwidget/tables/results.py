@@ -46,8 +46,8 @@ def labelled(
         added["trimmed_columns"] = pd.array(expand(texts, None), dtype="str")
     if imputed is not None:
         values = np.where(is_replaced, prepared.to_original(imputed), prepared.original)
-        for j in np.flatnonzero(is_replaced.any(axis=0)):
-            added[f"imputed: {prepared.names[j]}"] = expand(values[:, j])
+        for j in np.flatnonzero(is_replaced.any(axis=0)).tolist():
+            added[f"imputed: {prepared.names[j]}"] = prepared.schema.decode(j, expand(values[:, j]))
     taken = [*column_names(frame), *map(str, frame.columns.get_level_values(0))]
     names = make_unique_names([*dict.fromkeys(taken), *added])[-len(added) :]
     table = frame.copy()

@@ -18,7 +18,7 @@ from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
 from ...tables import Prepared, as_frame
-from ...tables.preparation import DEFAULT_MISSING, MissingCodes
+from ...tables.preparation import DEFAULT_MISSING, ColumnTypes, MissingCodes
 from ...tables.results import tabulate_fit
 from ..formatting import format_error
 from .executor import schedule_expiry
@@ -54,6 +54,7 @@ class State(StateTraits):
         data: Any = None,
         *,
         columns: Iterable[Hashable] | None = None,
+        column_types: ColumnTypes = None,
         scale: Scale = "auto",
         weight: Hashable | None = None,
         missing: str = DEFAULT_MISSING,
@@ -75,7 +76,9 @@ class State(StateTraits):
         needs_proposal = auto_suggest and data is not None and picture is None
         if not isinstance(data, TableState):
             frame = as_frame(datasets.geyser2() if data is None else data)
-            data = TableState.from_frame(frame, columns, scale, weight, missing, missing_codes)
+            data = TableState.from_frame(
+                frame, columns, scale, weight, missing, missing_codes, column_types
+            )
         self._table: TableState = data
         self._input_error: Exception | None = None
         self.view_state = ViewState(data, self.fit_state)

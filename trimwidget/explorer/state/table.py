@@ -12,7 +12,7 @@ from ...data import Data
 from ...preprocessing.columns import name_keys
 from ...preprocessing.scale_choice import Scale, check_scale
 from ...tables import Prepared, Scaling, prepare
-from ...tables.preparation import DEFAULT_MISSING, MissingCodes
+from ...tables.preparation import DEFAULT_MISSING, ColumnTypes, MissingCodes
 
 _MIN_UNDO_DEPTH, _MAX_UNDO_DEPTH = 3, 200
 _MAX_UNDO_CELLS = 20_000_000
@@ -27,6 +27,7 @@ class TableArguments(TypedDict, total=False):
     weight: Hashable | None
     missing: str
     missing_codes: MissingCodes
+    column_types: ColumnTypes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +51,7 @@ class TableState:
     scale: Scale
     missing: str
     missing_codes: MissingCodes
+    column_types: Mapping[str, str]  # those that the user chose
     unedited: Prepared  # of `loaded_revision.frame`, on which the scaling is measured
     revision: Revision
     loaded_revision: Revision
@@ -64,12 +66,17 @@ class TableState:
         weight: Hashable | None = None,
         missing: str = DEFAULT_MISSING,
         missing_codes: MissingCodes = "auto",
+        column_types: ColumnTypes = None,
     ) -> Self:
         scale = normalize_scale(scale, frame)
         options: dict[str, Any] = {"scale": scale, "weight": weight, "missing": missing}
+        options |= {"column_types": column_types, "infer_types": True}
         prepared = prepare(frame, columns, missing_codes=missing_codes, **options)
         revision = Revision.from_frame(prepared.frame)
-        return cls(prepared, scale, missing, missing_codes, prepared, revision, revision)
+        types = frozendict(
+            name_keys(column_types, frame) if isinstance(column_types, Mapping) else {}
+        )
+        return cls(prepared, scale, missing, missing_codes, types, prepared, revision, revision)
 
     @cached_property
     def data(self) -> Data:
@@ -83,7 +90,8 @@ class TableState:
     def selection_key(self) -> Hashable:
         """Equal for tables of one revision that have the same rows and columns."""
         prepared = self.prepared
-        return prepared.names, prepared.weight, prepared.missing, repr(prepared.missing_codes)
+        codes = repr(prepared.missing_codes)
+        return prepared.names, prepared.schema, prepared.weight, prepared.missing, codes
 
     @cached_property
     def scaling_key(self) -> Hashable:
@@ -103,9 +111,11 @@ class TableState:
         columns = changes.get("columns", [name for name in names if name != weight])
         columns = columns if isinstance(columns, str | None) else tuple(columns)
         # A `Scaling` holds numbers for particular columns.
-        is_reusable = columns == names or not isinstance(self.scale, Scaling)
+        is_same = columns == names and "column_types" not in changes
+        is_reusable = is_same or not isinstance(self.scale, Scaling)
         kept: TableArguments = {"missing": self.missing, "missing_codes": self.missing_codes}
         kept |= {"scale": self.scale if is_reusable else "auto", "weight": weight}
+        kept |= {"column_types": self.column_types}
         arguments = kept | changes | {"columns": columns}
         table = TableState.from_frame(self.loaded_revision.frame, **arguments)
         table = replace(table, loaded_revision=self.loaded_revision)

@@ -1,6 +1,6 @@
 """The traits of `State` and `Explorer`. Each exposes a value that a part of the state stores."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
@@ -14,7 +14,7 @@ from ...model_selection import Suggestion
 from ...plotting.planes import Plane
 from ...preprocessing.scale_choice import Scale
 from ...tables import Prepared
-from ...tables.preparation import MissingCodes
+from ...tables.preparation import ColumnTypes, MissingCodes
 from .picture import Picture
 from .settings import OPTION_DEFAULTS
 from .table import TableState
@@ -87,6 +87,7 @@ class StateTraits(t.HasTraits):
     prepared = DerivedTrait[Prepared](attrgetter("table.prepared"))
     data = DerivedTrait[Data](attrgetter("table.data"))
     columns = _LoadArgument[tuple[str, ...], Iterable[Hashable] | None]("prepared.names")
+    column_types = _LoadArgument[Mapping[str, str], ColumnTypes]("column_types")
     scale = _LoadArgument[Scale]("scale")
     weight = _LoadArgument[str | None, Hashable]("prepared.weight")
     missing = _LoadArgument[str]("missing")

@@ -10,6 +10,7 @@ import math
 from ..._native.abi import Doubles
 from ..._native.jit import inline, kernel
 from ..._native.linalg import copy, fill
+from ..._native.posterior import add_discrete_scores
 from ..._native.simd import (
     WIDTH,
     load,
@@ -34,13 +35,16 @@ def compute_cell_gains(
 ) -> None:
     """Trim each row's worst cell while that raises its best log π φ, up to half of its cells."""
     p, trimming, result = workspace.p, hyperparameters.cell_trimming, workspace.scratch
-    columns = result + 3 * WIDTH
+    columns, discrete_scores = result + 3 * WIDTH, workspace.cluster_scores
     for tile in range(first, last):
         gains, remaining = workspace.cell_gains + tile * p * WIDTH, splat(0.0)
         copy(workspace.given_tiles + tile * p * WIDTH, columns, p * WIDTH)
         fill(gains, 0.0, p * WIDTH)
         for offset in range(0, p * WIDTH, WIDTH):
             remaining += where(load(columns, offset) == load(columns, offset), 0.5, 0.0)
+        fill(discrete_scores, 0.0, workspace.k * WIDTH)
+        if workspace.has_discrete_columns:
+            add_discrete_scores(workspace, tile, discrete_scores)
         for _ in range(trimming.max_cells_per_row):
             best, best_trimmed, worst_column = splat(-math.inf), splat(-math.inf), splat(0.0)
             for j in range(workspace.k):
@@ -50,7 +54,7 @@ def compute_cell_gains(
                     trimming.find_worst_cell(
                         factors, p, columns, trimming.trimmed_scores, result, scratch
                     )
-                    density = load(result, 0)
+                    density = load(result, 0) + load(discrete_scores, j * WIDTH)
                     trimmed = density + load(result, WIDTH)
                     worst_column = where(
                         trimmed > best_trimmed, load(result, 2 * WIDTH), worst_column

@@ -6,7 +6,7 @@ each column's log density at the mean.
 
 import math
 
-from ..._native.abi import Doubles
+from ..._native.abi import Doubles, Opaque
 from ..._native.jit import inline, kernel
 from ..._native.linalg import copy, fill
 from ..._native.moments import load_cluster_weights
@@ -124,6 +124,14 @@ def accumulate_statistics(
                     squares += square * load(weights, index * WIDTH)
                 statistics[1 + a] += reduce_sum(total)
                 statistics[1 + p + a] += reduce_sum(squares)
+
+
+@kernel
+def skip_constraint(
+    estimator: Opaque, workspace: Workspace, old: Doubles, new: Doubles, sizes: Doubles, stride: int
+) -> bool:
+    """For a table with no numeric column."""
+    return False
 
 
 @kernel

@@ -39,13 +39,14 @@ class Gaussian(Family):
     cell_ranges: tuple[float, ...] = field(default=(), repr=False)  # from `adapt_to`
 
     def adapt_to(self, data: Data) -> Gaussian:
-        structure = self.structure
-        if data.p == 1:  # only the volume is left
+        structure, p = self.structure, data.numeric_count
+        if p == 1:  # only the volume is left
             structure = replace(structure, code="EII" if structure.has_equal_volumes else "VVV")
+        if p == 0:
+            return replace(self, structure=CovarianceStructure("EII"), cell_alpha=0.0)
         ranges = tuple(data.robust_ranges.tolist()) if self.cell_alpha else ()
-        return replace(
-            self, has_missing_cells=data.has_missing_cells, structure=structure, cell_ranges=ranges
-        )
+        has_missing = data.has_missing_numbers
+        return replace(self, has_missing_cells=has_missing, structure=structure, cell_ranges=ranges)
 
     @property
     def has_constraint(self) -> bool:
@@ -123,7 +124,7 @@ class Gaussian(Family):
             is_mixture=self.is_mixture,
             has_equal_weights=self.has_equal_weights,
             scatter_estimator=self.structure.make_estimator(p, min_variance),
-            constrain=self.structure.constrain,
+            constrain=self.structure.constrain if p else diagonal.skip_constraint,
             completion=completion,
             cell_trimming=trimming,
         )
@@ -189,10 +190,11 @@ class Gaussian(Family):
         return parameters["means"], parameters["covariances"]
 
     def get_trimmed_cell_scores(self) -> Array:
-        return np.log(CELL_ERROR_PROBABILITY / np.array(self.cell_ranges))
+        return math.log(CELL_ERROR_PROBABILITY) - np.log(self.cell_ranges)
 
     def count_parameters(self, k: int, p: int) -> float:
-        return k * p + (k - 1) * self.has_free_weights + self.structure.count_parameters(k, p)
+        scatter_count = self.structure.count_parameters(k, p) if p else 0
+        return k * p + (k - 1) * self.has_free_weights + scatter_count
 
     def impute_from_cluster(
         self, standardizer: Standardizer, workspace: Workspace, params: Array, j: int

@@ -162,6 +162,10 @@ def constrain_update(
 ) -> bool:
     """End an M-step that wrote the sample scatters. Returns whether c binds."""
     estimator, sizes = hyperparameters.scatter_estimator, workspace.statistics
+    for j in range(workspace.k if workspace.has_discrete_columns else 0):
+        cluster, discrete = new_params + j * workspace.parameter_width, workspace.discrete
+        for a in range(workspace.p if cluster[0] > 0.0 else 0):
+            cluster[1 + workspace.p + a * discrete.scatter_stride] += discrete.rounding_variances[a]
     return hyperparameters.constrain(
         estimator, workspace, params, new_params, sizes, workspace.statistics_width
     )

@@ -59,7 +59,7 @@ class KMeans(Family):
         return self.penalty.steps
 
     def make_hyperparameters(self, standardizer: Standardizer) -> Struct:
-        return self.penalty.make_hyperparameters(standardizer.scale[0])
+        return self.penalty.make_hyperparameters(standardizer.unit)
 
     def get_layout(self, p: int) -> ParameterLayout:
         return ParameterLayout(p)
@@ -100,21 +100,21 @@ class KMeans(Family):
 
     def estimate_variance(self, scores: Array, kept: Array, standardizer: Standardizer) -> float:
         mean_square = -np.einsum("i,i", scores, kept) / kept.sum()
-        return float(max(mean_square, 1e-26) * standardizer.scale[0] ** 2 / standardizer.p)
+        return float(max(mean_square, 1e-26) * standardizer.unit**2 / standardizer.column_count)
 
     def get_log_density_map(
         self, standardizer: Standardizer, variance: float
     ) -> tuple[float, Array]:
         offsets = np.full(standardizer.p, -np.log(2 * np.pi * variance) / 2)
-        return standardizer.scale[0] ** 2 / (2 * variance), offsets
+        return standardizer.unit**2 / (2 * variance), offsets
 
     def to_row_scores(self, scores: Any, standardizer: Standardizer) -> Any:
-        return np.sqrt(-scores) * -standardizer.scale[0]
+        return np.sqrt(-scores) * -standardizer.unit
 
     def to_objective(
         self, objective: float, kept_weight: float, standardizer: Standardizer
     ) -> float:
-        return self.penalty.to_objective(objective, kept_weight, float(standardizer.scale[0]))
+        return self.penalty.to_objective(objective, kept_weight, standardizer.unit)
 
     def compute_region(self, parameters: Parameters, threshold: float, basis: Array) -> Region:
         radii_sq = np.where(parameters["weights"] > 0, threshold**2, -1)

@@ -103,7 +103,7 @@ def reduce_objective(
             total -= where(kept > 0.0, kept * load(buffer, row), 0.0)
             excess = maximum(load(buffer, 2 * count + row) - irls_weight, 0.0)
             is_used = (kept > 0.0) & (0.0 - load(scores, row) > min_distance_sq)
-            curvature = irls_weight + excess / workspace.p
+            curvature = irls_weight + excess / max(workspace.p, 1)
             store(latents, LATENT_COUNT * row, where(is_used, irls_weight, 0.0))
             store(latents, LATENT_COUNT * row + WIDTH, where(is_used, curvature, 0.0))
     return reduce_sum(total)
@@ -141,7 +141,7 @@ def accumulate_statistics(
             statistics[_MAX_IRLS_WEIGHT] = max(statistics[_MAX_IRLS_WEIGHT], reduce_max(largest))
             for a in range(p):
                 column = workspace.tiles + (batch_start * p + a) * WIDTH
-                centre, total = params[j * (p + 1) + 1 + a], splat(0.0)
+                centre, total = params[j * workspace.parameter_width + 1 + a], splat(0.0)
                 for index in range(tile_count):
                     residual = get_residual(workspace, load(column, index * p * WIDTH), centre)
                     total += residual * load(irls_weights, index * WIDTH)
@@ -188,7 +188,7 @@ def m_step(
     new_params: Doubles,
     is_perturbed: bool,
 ) -> bool:
-    p, total_weight = workspace.p, 1e-300
+    p, width, total_weight = workspace.p, workspace.parameter_width, 1e-300
     for j in range(workspace.k):
         total_weight += workspace.statistics[j * workspace.statistics_width + _WEIGHT]
     for j in range(workspace.k):
@@ -197,18 +197,18 @@ def m_step(
             statistics + SCALAR_STATISTICS_COUNT,
             statistics[_WEIGHT_AT_CENTRE],
         )
-        new_params[j * (p + 1)] = statistics[_WEIGHT] / total_weight
+        new_params[j * width] = statistics[_WEIGHT] / total_weight
         step_size = 1.0 / statistics[_CURVATURE] if statistics[_CURVATURE] > 1e-300 else 0.0
         if hyperparameters.is_median and at_centre > 0.0:  # Vardi and Zhang (2000)
             gradient_norm = math.sqrt(1e-300 + dot(residual_sum, 1, residual_sum, 1, p))
             step_size *= max(0.0, 1.0 - at_centre / gradient_norm)
         elif step_size:  # rows at the centre are given the mean curvature of the others
             step_size *= 1.0 - at_centre / statistics[_WEIGHT]
-        centre = new_params + (j * (p + 1) + 1)
+        centre = new_params + (j * width + 1)
         for a in range(p):
-            centre[a] = params[j * (p + 1) + 1 + a] + step_size * residual_sum[a]
+            centre[a] = params[j * width + 1 + a] + step_size * residual_sum[a]
         is_dominated = statistics[_MAX_IRLS_WEIGHT] * step_size > _DOMINANT_FRACTION
-        can_snap = hyperparameters.is_median and not (is_perturbed or workspace.has_missing_cells)
-        if can_snap and is_dominated:
+        is_partial = workspace.has_missing_cells or workspace.has_discrete_columns
+        if hyperparameters.is_median and is_dominated and not (is_perturbed or is_partial):
             _snap_to_median_row(workspace, j, centre)
     return False

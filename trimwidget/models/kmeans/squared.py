@@ -41,13 +41,13 @@ def e_step(hyperparameters: Opaque, workspace: Workspace, first: int, last: int)
     for tile in range(first, last):
         columns, best, assignment = workspace.tiles + tile * p * WIDTH, splat(-math.inf), splat(0.0)
         for j in range(workspace.k):
-            centre, score = workspace.factors + (j * (p + 1) + 1), splat(0.0)
+            centre, score = workspace.factors + (j * workspace.factor_width + 1), splat(0.0)
             for a in range(p):
                 residual = get_residual(workspace, load(columns, a * WIDTH), centre[a])
                 score -= residual * residual
             is_better = score > best
             best, assignment = where(is_better, score, best), where(is_better, j, assignment)
-            if workspace.stores_cluster_scores:
+            if workspace.stores_cluster_scores or workspace.has_discrete_columns:
                 store(get_cluster_scores(workspace, tile), j * WIDTH, score)
         store_row_scores(workspace, tile, best, assignment, False)
 
@@ -81,7 +81,7 @@ def accumulate_statistics(
                 total += weight
             statistics[0] += reduce_sum(total)
             for a in range(p):
-                centre, total = params[j * (p + 1) + 1 + a], splat(0.0)
+                centre, total = params[j * workspace.parameter_width + 1 + a], splat(0.0)
                 for index in range(tile_count):
                     residual = get_residual(workspace, load(block, (index * p + a) * WIDTH), centre)
                     total += residual * load(weights, index * WIDTH)
@@ -102,7 +102,7 @@ def m_step(
     for j in range(workspace.k):
         statistics = workspace.statistics + j * workspace.statistics_width
         new_params[j * width] = statistics[0] / total_weight
-        for a in range(1, width):
+        for a in range(1, 1 + workspace.p):
             shift = statistics[a] / statistics[0] if statistics[0] > 0.0 else 0.0
             new_params[j * width + a] = params[j * width + a] + shift
     return False

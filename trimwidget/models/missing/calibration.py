@@ -3,11 +3,12 @@
 Scores of rows with different missing cells are not comparable, and their order depends on the
 units.
 Each row therefore gets a fixed offset, from a reference fit, that maps the alpha quantile of its
-pattern's scores to that of complete rows. A fixed offset keeps EM monotone.
+pattern's scores to that of complete rows. A missing code gets its column's mean score. A fixed
+offset keeps EM monotone.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import chdtri
@@ -19,13 +20,26 @@ from ..family import Family
 from ..scoring import run_e_step
 
 
-class Calibration(Protocol):
+@dataclass(frozen=True, kw_only=True)
+class Calibration(ABC):
+    code_offsets: Array = field(default_factory=lambda: np.empty(0))  # for each coded column
+    missing_code: int = 0
+
     def compute_offsets(self, rows: Rows) -> Array:
         """In the kernels' units; 0 for a complete row."""
+        offsets = (
+            self._offset_numbers(rows) if rows.has_missing_cells else np.zeros(len(rows.weights))
+        )
+        if rows.has_missing_codes:
+            offsets += np.einsum("ia,a->i", rows.codes == self.missing_code, self.code_offsets)
+        return offsets
+
+    @abstractmethod
+    def _offset_numbers(self, rows: Rows) -> Array: ...
 
 
 @dataclass(frozen=True)
-class DensityCalibration:
+class DensityCalibration(Calibration):
     """For log densities, which are a constant minus χ²/2 in a normal cluster."""
 
     family: Family
@@ -33,7 +47,7 @@ class DensityCalibration:
     covariance: Array  # of a typical cluster, in the data's units
     alpha: float
 
-    def compute_offsets(self, rows: Rows) -> Array:
+    def _offset_numbers(self, rows: Rows) -> Array:
         standardizer, p = self.standardizer, self.standardizer.p
         means, covariances = standardizer.centre[None], self.covariance[None]
         params = self.family.pack(
@@ -50,7 +64,7 @@ class DensityCalibration:
 
 
 @dataclass(frozen=True)
-class DistanceCalibration:
+class DistanceCalibration(Calibration):
     """For minus squared distances, which are weighted sums of χ² variables."""
 
     variances: Array  # (p,), within clusters, in standardized units
@@ -76,7 +90,7 @@ class DistanceCalibration:
         quantiles = means * np.interp(means / scales, grid, chdtri(grid, self.alpha) / grid)
         return np.minimum(quantiles[:-1] / quantiles[-1], 1.0)
 
-    def compute_offsets(self, rows: Rows) -> Array:
+    def _offset_numbers(self, rows: Rows) -> Array:
         is_observed = ~np.isnan(rows.tiles).mT.reshape(-1, len(self.variances))
         offsets = self.threshold * (self._compute_quantile_fractions(is_observed) - 1)
         return np.where(is_observed.all(axis=1), 0.0, offsets)

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ...._utils.validation import check_option
 from ....preprocessing.scale_choice import SCALES, Scale
+from ....preprocessing.schema import COLUMN_TYPES, CONTINUOUS, Schema
 from ....tables import Prepared, Scaling
 from ...state.methods import METHODS
 from ...state.settings import (
@@ -28,6 +30,8 @@ def describe_preparation(prepared: Prepared, scale: Scale, missing_codes: Any) -
     scale = dict(scale) if isinstance(scale, Mapping) else scale
     return {
         "columns": list(prepared.names),
+        "column_types": list(prepared.schema.types),
+        "levels": [*map(list, prepared.schema.levels)],
         "weight_column": prepared.weight,
         "requested_scale": None if isinstance(scale, Scaling) else scale,
         "scaling": prepared.scaling.to_dict() | {"note": prepared.scaling.note},
@@ -38,17 +42,23 @@ def describe_preparation(prepared: Prepared, scale: Scale, missing_codes: Any) -
 
 
 def read_preparation(description: dict[str, Any], revision: Revision) -> TableState:
-    """The table that is loaded as `revision`. The defaults are for older parameters files."""
+    """The table that is loaded as `revision`. The defaults are for older files."""
     scaling = Scaling(**description["scaling"])
     scale = description.get("requested_scale", scaling.name if scaling.name in SCALES else None)
+    count = len(description["columns"])
+    types = tuple(description.get("column_types", [CONTINUOUS] * count))
+    for column_type in types:
+        check_option("column_types", column_type, COLUMN_TYPES)
+    schema = Schema(types, tuple(map(tuple, description.get("levels", [()] * count))))
     table = TableState.from_frame(
         *(revision.frame, description["columns"], scaling, description["weight_column"]),
-        *(description.get("missing", "drop"), description.get("missing_codes", {})),
+        *(description.get("missing", "drop"), description.get("missing_codes", {}), schema),
     )
     return replace(
         table,
         scale=scaling if scale is None else normalize_scale(scale, revision.frame),
         missing_codes="auto" if description.get("detects_missing_codes") else table.missing_codes,
+        column_types=frozendict(zip(table.prepared.names, types, strict=True)),
         revision=revision,
         loaded_revision=revision,
     )

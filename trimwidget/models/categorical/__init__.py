@@ -1,0 +1,1 @@
+"""Categorical, zero-inflated and ordinal columns, added to any model of continuous ones."""
