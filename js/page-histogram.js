@@ -39,8 +39,8 @@ function drawMark(parent, name, mark, xScale, yScale) {
 }
 
 // Returns a function that shows a fit.
-function createHistogram(container, { axis, xLimits, yLimits }, fit) {
-  const svg = appendSvg("svg", container, { role: "img", "aria-label": `Histogram of ${axis.label}` });
+function createHistogram(container, { label, transform, xLimits, yLimits }, fit) {
+  const svg = appendSvg("svg", container, { role: "img", "aria-label": `Histogram of ${label}` });
   const model = new LocalModel();
   let xScale, pointer;
   const tooltip = new Tooltip(model, container, () => pointer);
@@ -48,20 +48,20 @@ function createHistogram(container, { axis, xLimits, yLimits }, fit) {
   function draw() {
     const [right, top, bottom] = [container.clientWidth - 16, 8, container.clientHeight - 42];
     const middle = bottom - POSTERIOR_CHART_PIXELS;
-    const countScale = new AxisScale(yLimits, [middle - 10, top]);
-    const posteriorScale = new AxisScale([-0.03, 1.03], [bottom, middle]);
-    const countTicks = countScale.computeTicks(45).filter(([, label]) => !label.startsWith("−"));
-    const left = Math.max(56, getLabelWidth(countTicks) + 30);
-    xScale = new AxisScale(xLimits, [left, right], axis.logOffset);
+    const countScale = makePixelScale(yLimits, [middle - 10, top], true);
+    const posteriorScale = makePixelScale([-0.03, 1.03], [bottom, middle], true);
+    countScale.ticks = countScale.ticks.filter(([, text]) => !text.startsWith("−"));
+    const left = Math.max(56, getLabelWidth(countScale.ticks) + 30);
+    xScale = makePixelScale(xLimits, [left, right], false, transform);
     svg.replaceChildren();
     const viewBox = [left, top, right - left, bottom - top];
     const clipped = appendSvg("svg", svg, { x: left, y: top, width: viewBox[2], height: viewBox[3], viewBox: viewBox.join(" ") });
     for (const [name, mark] of Object.entries(fit.marks)) {
       drawMark(clipped, name, mark, xScale, name === "posteriors" ? posteriorScale : countScale);
     }
-    drawYAxis(svg, countScale, left, "Rows per bin", countTicks);
-    drawYAxis(svg, posteriorScale, left, "Posterior", posteriorScale.computeTicks(30));
-    drawXAxis(svg, xScale, bottom, axis.label);
+    drawYAxis(svg, countScale, left, "Rows per bin");
+    drawYAxis(svg, posteriorScale, left, "Posterior");
+    drawXAxis(svg, xScale, bottom, label);
     tooltip.requestLines();
     container.dispatchEvent(new CustomEvent("tw-painted", { bubbles: true, detail: fit }));
   }
@@ -71,9 +71,10 @@ function createHistogram(container, { axis, xLimits, yLimits }, fit) {
     const { x, lines } = decodeMark(fit.marks.posteriors);
     const distances = Array.from(x, (value) => Math.abs(xScale.toPixel(value) - row));
     const nearest = distances.indexOf(Math.min(...distances));
-    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(x[nearest]) / (xLimits[1] - xLimits[0]))));
-    const value = formatTick(Number((x[nearest] - xScale.offset).toPrecision(Math.min(14, 4 + extraDigits))));
-    model.trigger("msg:custom", { row, lines: [[axis.label, value], ...listPosteriors(fit, lines.map((y) => y[nearest]))] });
+    const { toValue } = makeTransform(transform);
+    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(toValue(x[nearest])) / (toValue(xLimits[1]) - toValue(xLimits[0])))));
+    const value = formatTick(Number(toValue(x[nearest]).toPrecision(Math.min(14, 4 + extraDigits))));
+    model.trigger("msg:custom", { row, lines: [[label, value], ...listPosteriors(fit, lines.map((y) => y[nearest]))] });
   });
   container.onpointermove = container.onpointerdown = ({ clientX, clientY }) => {
     const bounds = container.getBoundingClientRect();

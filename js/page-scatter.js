@@ -47,13 +47,13 @@ function listPosteriors(fit, posteriors) {
 }
 
 // Returns a function that shows a fit.
-function createScatter(container, { framing, axes, points, incomplete, rowPositions, cells }, initialFit) {
+function createScatter(container, { framing, labels, points, incomplete, rowPositions, cells }, initialFit) {
   const svg = appendSvg("svg", container);
   const [area, axisGroup] = [appendSvg("rect", svg, { class: "plotarea_background" }), appendSvg("g", svg)];
-  const scales = axes.map(() => new LocalModel({ min: 1, max: 2 }));
+  const scales = labels.map(() => new LocalModel({ min: 0, max: 1 }));
   const ids = scales.map((_, axis) => `IPY_MODEL_${axis}`);
-  const model = new LocalModel({ framing, points, incomplete, frame: initialFit, scales: ids, marks: {}, tools: [], tool: "pan" });
-  model.widget_manager = { get_model: (axis) => scales[axis] };
+  const model = new LocalModel({ framing, points, incomplete, frame: initialFit, axes: ids, marks: {}, tools: [], tool: "pan" });
+  model.widget_manager = { get_model: (axis) => new LocalModel({ scale: scales[axis] }) };
 
   model.on("send:hover", ({ row }) => {
     const fit = model.get("frame");
@@ -73,15 +73,14 @@ function createScatter(container, { framing, axes, points, incomplete, rowPositi
   function drawAxes() {
     const [right, top, bottom] = [container.clientWidth - 16, 30, container.clientHeight - 42];
     const [xLimits, yLimits] = scales.map((scale) => [scale.get("min"), scale.get("max")]);
-    const yScale = new AxisScale(yLimits, [bottom, top], axes[1].logOffset);
-    const yTicks = yScale.computeTicks(45);
-    left = Math.max(left, getLabelWidth(yTicks) + 30); // never shrinks, as that would change the ticks
+    const yScale = makePixelScale(yLimits, [bottom, top], true, framing.transforms[1]);
+    left = Math.max(left, getLabelWidth(yScale.ticks) + 30); // never shrinks, as that would change the ticks
     for (const [name, value] of Object.entries({ x: left, y: top, width: right - left, height: bottom - top })) {
       area.setAttribute(name, Math.max(0, value));
     }
     axisGroup.replaceChildren();
-    drawXAxis(axisGroup, new AxisScale(xLimits, [left, right], axes[0].logOffset), bottom, axes[0].label);
-    drawYAxis(axisGroup, yScale, left, axes[1].label, yTicks);
+    drawXAxis(axisGroup, makePixelScale(xLimits, [left, right], false, framing.transforms[0]), bottom, labels[0]);
+    drawYAxis(axisGroup, yScale, left, labels[1]);
   }
   scales[1].on("change:max", drawAxes); // the last of the four limits that a viewport sets
   new ResizeObserver(drawAxes).observe(container);

@@ -1,21 +1,56 @@
-// Corrections to the axes that bqplot draws.
+// Ticks in the original units, on axes that are linear in a column's transform. The rules are those
+// of trimwidget/plotting/ticks.py, so that pan and zoom need no kernel.
 
 const AXIS_FONT_PIXELS = 12;
 const MIN_AXIS_FONT_PIXELS = 9;
+const TICK_LABEL_PIXELS = 6.5; // per character
+const MANTISSAS = [1, 5, 2, 3, 1.5, 7];
+const MAX_DECADES = 12;
+const MAX_LINEAR_SLOPE_RATIO = 3;
+const MIN_GAP_FRACTION = 0.7;
 
-// bqplot labels every tick even if labels overlap. Rounder numbers take priority.
-function hideOverlappingTicks(figure) {
-  const getSignificantDigits = ({ textContent }) => textContent.replace(/e.*|\D/g, "").replace(/^0+|0+$/g, "");
-  const getPriority = (label) => ["", "1", "5", "2"].indexOf(getSignificantDigits(label)) >>> 0;
-  for (const axis of figure?.querySelectorAll(".axis") ?? []) {
-    const occupied = [];
-    for (const label of [...axis.querySelectorAll(".tick text")].sort((a, b) => getPriority(a) - getPriority(b))) {
-      const { left, right, top, bottom } = label.getBoundingClientRect();
-      const isFree = occupied.every((r) => left > r.right + 6 || right < r.left - 6 || top > r.bottom || bottom < r.top);
-      label.style.visibility = isFree ? "" : "hidden";
-      if (isFree) occupied.push({ left, right, top, bottom });
+function makeTransform({ logOffset, cofactor } = {}) {
+  if (cofactor) return { toCoordinate: (x) => Math.asinh(x / cofactor), toValue: (y) => cofactor * Math.sinh(y) };
+  if (logOffset === undefined) return { toCoordinate: Number, toValue: Number };
+  return { toCoordinate: (x) => Math.log(x + logOffset), toValue: (y) => Math.exp(y) - logOffset };
+}
+
+const formatTick = (value) => String(Number(value.toPrecision(14))).replace(/^-?\d{13,}$/, (text) => Number(text).toExponential()).replaceAll("-", "−");
+const getLabelWidth = (ticks) => TICK_LABEL_PIXELS * Math.max(0, ...ticks.map(([, label]) => label.length));
+
+// At most about `count` multiples of 1, 2 or 5 times a power of ten.
+function computeLinearTicks(low, high, count) {
+  const minStep = (high - low) / count;
+  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(minStep))).find((size) => size >= minStep);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+// [coordinate, label] pairs between the coordinates `start` and `end`, about `count` at most.
+function computeTicks([start, end], count, transform) {
+  const { toCoordinate, toValue } = makeTransform(transform);
+  const [low, high] = [start, end].map((y) => Math.max(-1e300, Math.min(1e300, toValue(y))));
+  const slopes = Array.from({ length: 32 }, (_, i) => toValue(start + ((i + 1) * (end - start)) / 32) - toValue(start + (i * (end - start)) / 32));
+  let values = computeLinearTicks(low, high, count);
+  if (Math.max(...slopes) > MAX_LINEAR_SLOPE_RATIO * Math.min(...slopes)) {
+    const top = Math.ceil(Math.log10(Math.max(-low, high)));
+    const bottom = low > 0 ? Math.floor(Math.log10(low)) : top - MAX_DECADES;
+    const powers = Array.from({ length: top - bottom + 1 }, (_, i) => 10 ** (bottom + i));
+    const candidates = [0, ...MANTISSAS.flatMap((m) => powers.flatMap((power) => [m * power, -m * power])), ...values];
+    const minGap = (MIN_GAP_FRACTION * (end - start)) / count;
+    values = [];
+    for (const value of candidates) {
+      const y = toCoordinate(value);
+      if (y > start - 2 * minGap && y < end + 2 * minGap && values.every((other) => Math.abs(y - toCoordinate(other)) >= minGap)) values.push(value);
     }
   }
+  return values.filter((value) => value >= low && value <= high).map((value) => [toCoordinate(value), formatTick(value)]);
+}
+
+// Ticks for an axis of `length` pixels. Those of a horizontal axis are spaced by their labels' width.
+function computeAxisTicks(limits, length, isVertical, transform) {
+  const computeSpacedTicks = (spacing) => computeTicks(limits, Math.max(3, length / spacing), transform);
+  return computeSpacedTicks(isVertical ? 40 : Math.max(50, 1.5 * getLabelWidth(computeSpacedTicks(50)) + 12));
 }
 
 // An axis label that is longer than its side of the figure gets a smaller font, and then condenses.

@@ -25,13 +25,10 @@ class Plot {
   }
 
   async connect() {
-    const ids = this.model.get("scales");
     const manager = this.model.widget_manager;
-    const scales = await Promise.all(ids.map((id) => manager.get_model(id.slice("IPY_MODEL_".length))));
-    if (ids !== this.model.get("scales")) return;
-    this.disconnect();
-    this.scales = scales;
-    for (const scale of scales) scale.on("change:min change:max", this.onScale);
+    this.axes = await Promise.all(this.model.get("axes").map((id) => manager.get_model(id.slice("IPY_MODEL_".length))));
+    this.scales = this.axes.map((axis) => axis.get("scale"));
+    for (const scale of this.scales) scale.on("change:min change:max", this.onScale);
     this.receiveViewport();
   }
 
@@ -62,22 +59,22 @@ class Plot {
 
   // The viewport [left, right, bottom, top] in canvas coordinates.
   getViewport() {
-    const { offsets, slopes, isLog } = this.model.get("framing");
+    const { offsets, slopes } = this.model.get("framing");
     if (!offsets || !this.scales.length) return null;
-    return this.scales.flatMap((scale, axis) =>
-      ["min", "max"].map((end) => {
-        const value = scale.get(end);
-        return ((isLog[axis] ? Math.log(value) : value) - offsets[axis]) / slopes[axis];
-      }),
-    );
+    return this.scales.flatMap((scale, axis) => ["min", "max"].map((end) => (scale.get(end) - offsets[axis]) / slopes[axis]));
   }
 
   setViewport(box) {
     const { model } = this;
-    const { id, offsets, slopes, isLog } = model.get("framing");
-    const ends = box.map((u, i) => offsets[i >> 1] + slopes[i >> 1] * u).map((v, i) => (isLog[i >> 1] ? Math.exp(v) : v));
+    const { id, offsets, slopes, transforms } = model.get("framing");
+    const ends = box.map((u, i) => offsets[i >> 1] + slopes[i >> 1] * u);
     if (!ends.every(Number.isFinite) || ends[0] >= ends[1] || ends[2] >= ends[3]) return;
-    this.scales.forEach((scale, axis) => scale.set({ min: ends[2 * axis], max: ends[2 * axis + 1] }));
+    this.scales.forEach((scale, axis) => {
+      const [min, max] = ends.slice(2 * axis);
+      const ticks = computeAxisTicks([min, max], axis ? this.area.height : this.area.width, axis === 1, transforms[axis]);
+      this.axes[axis].set({ tick_labels: Object.fromEntries(ticks), tick_values: ticks.map(([coordinate]) => coordinate) });
+      scale.set({ min, max });
+    });
     clearTimeout(this.syncTimer);
     this.syncTimer = setTimeout(() => {
       for (const scale of this.scales) scale.save_changes();
@@ -263,10 +260,6 @@ function render({ model, el }) {
     plot.framingId = model.get("framing").id;
   });
   model.on("change:viewport", () => model.get("viewport").isFromFrontend || plot.receiveViewport());
-  model.on("change:scales", () => {
-    plot.disconnect();
-    plot.connect();
-  });
   model.on("change:tools", () => plot.showTools());
   model.on("change:tool", () => plot.showTool());
   plot.framingId = model.get("framing").id;
@@ -279,10 +272,7 @@ function render({ model, el }) {
     if (records.some(({ attributeName }) => attributeName === "width" || attributeName === "height")) plot.align();
     if (!records.some(({ target }) => target instanceof SVGElement)) return;
     clearTimeout(axisTimer);
-    axisTimer = setTimeout(() => {
-      hideOverlappingTicks(el.closest(".tw-scatter"));
-      fitAxisLabels(el.closest(".tw-scatter"));
-    }, AXIS_LAYOUT_MILLISECONDS);
+    axisTimer = setTimeout(() => fitAxisLabels(el.closest(".tw-scatter")), AXIS_LAYOUT_MILLISECONDS);
   });
   const resizeObserver = new ResizeObserver(() => {
     const svg = el.closest(".tw-scatter");

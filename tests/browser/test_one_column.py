@@ -51,3 +51,20 @@ def test_the_stamps_lesson(open_cell):
     app.open_tab("Views", "Posteriors")
     expect(page.locator(".tw-posterior-table tbody tr").first).to_contain_text("0.06")
     assert app.evaluate_in_kernel("ex.state.error") == ""
+
+
+def test_the_brush_agrees_with_the_ticks_of_an_asinh_axis(open_cell):
+    app = open_cell(
+        "import numpy as np, pandas as pd, trimwidget as tw\n"
+        "x = np.repeat([-150, -50, -5, 5, 50, 150, 600, 2000], 20)\n"
+        "scaling = tw.tables.Scaling('custom', [0], [1], asinh_cofactors=[20])\n"
+        "ex = tw.explore(pd.DataFrame({'x': x}), scale=scaling, k=2)\nex"
+    )
+    app.wait_until_painted()
+    app.page.wait_for_timeout(500)
+    _, y = get_value_position(app, 0)
+    ticks = app.page.locator(".tw-one-column .tw-figure").last
+    boxes = [ticks.get_by_text(text, exact=True).bounding_box() for text in ("−100", "1000")]
+    app.drag(*[(box["x"] + box["width"] / 2, y) for box in boxes])
+    app.wait_until_painted()
+    assert app.evaluate_in_kernel("ex.selection") == list(range(20, 140))

@@ -136,6 +136,23 @@ def test_one_axis_is_logarithmic_with_an_offset(open_cell):
         assert_rows_align_with_axes(app, values, [lambda x: np.log(x + 30), np.array])
 
 
+def test_asinh_ticks_follow_a_zoom_and_a_change_of_columns(open_cell):
+    app = open_cell(
+        "import trimwidget as tw\ntable = tw.datasets.wholesale()[['Fresh', 'Milk', 'Frozen']]\n"
+        "ex = tw.explore(table - [4000, 0, 0], scale={'Fresh': 'asinh', 'Milk': 'log'})\nex"
+    )
+    values = np.array(app.evaluate_in_kernel("ex.prepared.original"))
+    cofactor = app.evaluate_in_kernel("ex.prepared.scaling.asinh_cofactors[0]")
+    transforms = [lambda x: np.arcsinh(x / cofactor), np.log, np.array]
+    for columns in ([0, 1], [2, 0]):
+        app.evaluate_in_kernel(f"ex.axes = {tuple(columns)}\n0")
+        for key in "0+-":
+            wait_until_synchronized(app)
+            app.page.locator(".tw-canvas canvas").press(key)
+            assert_rows_align_with_axes(app, values[:, columns], [transforms[j] for j in columns])
+    assert app.page.locator(".tw-scatter .tick", has_text="−").count()
+
+
 def test_long_names_and_captions_are_whole(open_cell):
     app = open_cell(
         f"{WINE}ex = tw.explore(wine.add_suffix(', as measured in the laboratory'))\n"

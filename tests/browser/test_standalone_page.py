@@ -92,8 +92,9 @@ def test_scatter_shows_the_fit_of_each_stop(open_page):
     assert 2 + 2 * (x - first) / (second - first) == pytest.approx(values[0, 0], abs=0.02)
 
 
-def test_one_column_gives_the_histogram(open_page):
-    explorer = tw.explore(tw.datasets.hidalgo_stamps(), method="gaussian_mixture", k=2, scale="log")
+@pytest.mark.parametrize("scale", ["log", {"thickness": "asinh"}])
+def test_one_column_gives_the_histogram(open_page, scale):
+    explorer = tw.explore(tw.datasets.hidalgo_stamps(), method="gaussian_mixture", k=2, scale=scale)
     page = open_page(explorer)
     expect(page.locator("path.tw-bars")).to_have_count(3)
     assert page.evaluate(COUNT_FRAMES, ["k", 2]) <= 2

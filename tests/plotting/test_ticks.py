@@ -1,19 +1,27 @@
 import pytest
 
-from trimwidget.plotting.ticks import compute_linear_ticks, compute_log_ticks
+from trimwidget.plotting.ticks import ColumnAxis, compute_linear_ticks
+from trimwidget.tables import Scaling
+
+LOG, ASINH = {"log_offsets": [0]}, {"asinh_cofactors": [150]}
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "offset", "expected"),
+    ("low", "high", "transform", "expected"),
     [
-        (11.2, 14.6, 0, [11.5, 12, 12.5, 13, 13.5, 14, 14.5]),
-        (0.9, 120, 0, [1, 2, 5, 10, 20, 50, 100]),
-        (-0.5, 120, 1, [0, 1, 2, 5, 10, 20, 50, 100]),
-        (1, 1e12, 0, [1, 1e2, 1e4, 1e6, 1e8, 1e10, 1e12]),
+        (11.2, 14.6, LOG, [11.5, 12, 12.5, 13, 13.5, 14, 14.5]),
+        (0.9, 120, LOG, [1, 2, 5, 10, 20, 50, 100]),
+        (-0.3, 120, {"log_offsets": [1]}, [0, 1, 3, 10, 20, 50, 100]),
+        (1, 1e12, LOG, [1, 1e2, 1e4, 1e6, 1e8, 1e10, 1e12]),
+        (-400, 30_000, ASINH, [-200, 0, 200, 1000, 3000, 10_000, 30_000]),
+        (-2e4, 2e4, ASINH, [-10_000, -1000, -300, 0, 300, 1000, 10_000]),
+        (-120, 160, ASINH, [-100, -50, 0, 50, 100, 150]),
+        (-9000, -800, ASINH, [-7000, -5000, -3000, -2000, -1500, -1000]),
     ],
 )
-def test_log_ticks_are_round_values_in_range(low, high, offset, expected):
-    assert compute_log_ticks(low, high, offset).tolist() == expected
+def test_ticks_are_round_values_in_range(low, high, transform, expected):
+    axis = ColumnAxis(Scaling("robust", [2], [3], **transform))
+    assert axis.compute_ticks(low, high).tolist() == expected
 
 
 def test_linear_ticks_have_no_rounding_error():

@@ -9,7 +9,7 @@ from ..fit import Fit
 from ..tables import Scaling
 from ..univariate.column import count_distinct_values, find_rounding_step
 from .framing import find_bulk_range
-from .ticks import to_log_axis
+from .ticks import ColumnAxis
 
 _MARGIN = 0.04
 _RUG_CELLS = 500
@@ -25,43 +25,30 @@ class Curves(NamedTuple):
 
 
 class Histogram:
-    """Bins over the bulk of one column, of equal width on a linear or logarithmic axis.
+    """Bins over the bulk of one column, of equal width in its axis coordinate.
 
     On rounded data each bin holds the same number of possible values, which avoids aliasing.
-    `values` and `width` are in axis coordinates; `edges` and `limits` are in the original units.
+    `values`, `width` and `axis_limits` are coordinates; `edges` and `limits` are original values.
     """
 
     def __init__(self, original: np.ndarray, scaling: Scaling, weights: np.ndarray | None) -> None:
         self.original, self.scaling, self.weights = original, scaling, weights
-        self.is_log = bool(scaling.is_log[0])
-        self.log_offset = float(np.nan_to_num(scaling.log_offsets[0]))
-        self.values = self.to_axis(original)
+        self.axis = ColumnAxis(scaling)
+        self.values = self.axis.to_coordinates(original)
         is_observed = ~np.isnan(original)
         self.distinct_values, self.distinct_weights = count_distinct_values(
             self.values[is_observed], None if weights is None else weights[is_observed]
         )
         low, high = find_bulk_range(self.values)
         self.edges, self.width = self._compute_bins(low, high)
-        outer_edges = self.to_axis(self.edges[[0, -1]])
-        self._axis_limits = outer_edges + _MARGIN * np.diff(outer_edges) * [-1, 1]
-        self.limits = self.from_axis(self._axis_limits)
-        self._width_correction = self.width / np.diff(self.to_axis(self.edges))
+        outer_edges = self.axis.to_coordinates(self.edges[[0, -1]])
+        self.axis_limits = outer_edges + _MARGIN * np.diff(outer_edges) * [-1, 1]
+        self.limits = self.axis.to_values(self.axis_limits)
+        self._width_correction = self.width / np.diff(self.axis.to_coordinates(self.edges))
         # Bin 0 and the last one hold the rows that are off screen.
         self._bin_indices = np.searchsorted(self.edges, self.original, side="right")
         is_off_screen = is_observed & (self._bin_indices % len(self.edges) == 0)
         self.off_screen_count = int(np.count_nonzero(is_off_screen))
-
-    def to_axis(self, x: np.ndarray) -> np.ndarray:
-        return np.log(self.to_chart(x)) if self.is_log else x
-
-    def from_axis(self, values: np.ndarray) -> np.ndarray:
-        if not self.is_log:
-            return values
-        return self.scaling.undo((values - self.scaling.centres[0]) / self.scaling.spreads[0], 0)
-
-    def to_chart(self, x: np.ndarray) -> np.ndarray:
-        """Original values as coordinates of the chart's linear or logarithmic scale."""
-        return to_log_axis(x, self.scaling, 0) if self.is_log else x
 
     def get_heights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(bins,): the weight of these rows in each bin."""
@@ -76,9 +63,8 @@ class Histogram:
 
     def subsample_rows(self, rows: np.ndarray) -> np.ndarray:
         """A subsample of `rows` for the rug, with at most one row per rug cell."""
-        fractions = (self.values[rows].clip(*self._axis_limits) - self._axis_limits[0]) / np.diff(
-            self._axis_limits
-        )
+        low, high = self.axis_limits
+        fractions = (self.values[rows].clip(low, high) - low) / (high - low)
         row_by_cell = np.full(_RUG_CELLS + 1, -1)
         row_by_cell[(fractions * _RUG_CELLS).astype(np.intp)] = rows
         return row_by_cell[row_by_cell >= 0]
@@ -100,7 +86,7 @@ class Histogram:
             np.append(np.linspace(low, high, _CURVE_POINTS), around_centres.clip(low, high))
         )
         x = self.scaling.undo(grid[:, None])[:, 0]
-        rows_per_bin = fit.kept_weight * self.width * (high - low) / np.diff(self._axis_limits)
+        rows_per_bin = fit.kept_weight * self.width * (high - low) / np.diff(self.axis_limits)
         components = np.exp(fit.log_components(grid[:, None]).T) * rows_per_bin
         trimmed = np.empty((0, 2))
         if fit.alpha:
@@ -116,17 +102,17 @@ class Histogram:
         rows = max(self.distinct_weights.sum(), len(self.distinct_values))
         width = (high - low) / np.clip(2.4 * np.sqrt(rows), 20, 140) or abs(low) / 10 or 1.0
         bulk = self.distinct_values[(self.distinct_values >= low) & (self.distinct_values <= high)]
-        step = find_rounding_step(self.from_axis(bulk))
-        if step and not self.is_log:
+        step = find_rounding_step(self.axis.to_values(bulk))
+        if step and self.axis.is_linear:
             width = step * max(1, round(width / step))
-        first = low - (step if step and not self.is_log else width) / 2
-        edges = self.from_axis(first + width * np.arange(int((high - first) / width) + 2))
-        if step and self.is_log:
-            origin = np.exp(low)
-            step_indices = np.round((edges + self.log_offset - origin) / step - 0.5)
+        first = low - (step if step and self.axis.is_linear else width) / 2
+        edges = self.axis.to_values(first + width * np.arange(int((high - first) / width) + 2))
+        if step and not self.axis.is_linear:
+            # `min_edge` keeps the first edge within the domain of a logarithm.
+            origin, min_edge = self.axis.to_values(low - np.log([1, 2]))
+            step_indices = np.round((edges - origin) / step - 0.5)
             step_indices[0], step_indices[-1] = -1, step_indices[-1] + 1
-            edges = (origin + step * (np.unique(step_indices) + 0.5)).clip(min=origin / 2)
-            edges -= self.log_offset
+            edges = (origin + step * (np.unique(step_indices) + 0.5)).clip(min=min_edge)
         return edges, width
 
 

@@ -34,7 +34,7 @@ def draw_histogram(ax: Any, rows: FittedRows, histogram: Histogram) -> list[str]
     if fit.family.has_density:
         total = curves.components[rows.clusters].sum(axis=0)
         ax.plot(curves.x, total, color=TEXT_COLOUR, alpha=0.75, linewidth=1.2)
-    set_axis_range(ax, "x", histogram.limits, rows.scaling, 0)
+    set_axis_range(ax, "x", histogram.limits, histogram.axis)
     ax.set_ylim(0, 1.25 * base.max())
     y_label = "Rows per bin" if histogram.weights is None else "Weight per bin"
     set_axis_labels(ax, rows.names[0], y_label)

@@ -46,8 +46,8 @@ class Plane:
     @property
     def shares_units(self) -> bool:
         """Whether the fit takes one unit on the x axis to equal one on the y axis."""
-        spreads, is_log = self.scaling.spreads, self.scaling.is_log
-        return bool(spreads[0] == spreads[1] and is_log[0] == is_log[1])
+        spreads, is_linear = self.scaling.spreads, self.scaling.is_linear
+        return bool(spreads[0] == spreads[1] and is_linear[0] == is_linear[1])
 
     def project_rows(self, rows: FittedRows) -> Array:
         """(n, 2) positions, with missing cells at their expected values.

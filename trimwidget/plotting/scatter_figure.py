@@ -28,6 +28,7 @@ from .style import (
     set_axis_labels,
     set_axis_range,
 )
+from .ticks import ColumnAxis
 
 ARROW_CAPTION = "Arrows show the columns' correlations with the axes."
 _ARROW_LENGTH = 0.36  # of the shorter side of the axes, for a correlation of 1
@@ -98,7 +99,7 @@ def draw_scatter(
             for colour, label in get_map_legend(rows)
         ]
     for column, limits in enumerate(to_axes(box)):
-        set_axis_range(ax, "xy"[column], limits, plane.scaling, column)
+        set_axis_range(ax, "xy"[column], limits, ColumnAxis(plane.scaling, column))
     set_axis_labels(ax, *plane.labels)
     draw_legend(ax, entries, colouring.title)
     off_screen_count = np.count_nonzero(~is_inside) - len(rows.data.empty_rows)

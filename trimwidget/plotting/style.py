@@ -1,12 +1,11 @@
 """Axes, text and legends in the style of every figure. matplotlib is imported on first use."""
 
 import textwrap
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from .._utils.typing import Array
-from ..tables import Scaling
-from .ticks import compute_log_ticks, format_tick
+from .ticks import ColumnAxis, format_tick
 
 TEXT_COLOUR = "#222222"
 MUTED_COLOUR = "#555555"
@@ -44,19 +43,13 @@ def set_axis_labels(ax: Any, x_label: str, y_label: str) -> None:
         axis.set_label_text(textwrap.fill(label, width), **get_text_style(label))
 
 
-def set_axis_range(ax: Any, name: str, limits: Array, scaling: Scaling, column: int) -> None:
-    """Set the limits of axis "x" or "y", which is logarithmic if `scaling` is for `column`."""
-    if scaling.is_log[column]:
-        set_scale, axis = getattr(ax, f"set_{name}scale"), getattr(ax, f"{name}axis")
-        if scaling.name == "log":
-            set_scale("log")
-        else:
-            functions = (partial(f, columns=column) for f in (scaling.apply, scaling.undo))
-            set_scale("function", functions=tuple(functions))
-        ticks = compute_log_ticks(limits[0], limits[1], scaling.log_offsets[column])
-        axis.set_ticks(ticks, [format_tick(tick) for tick in ticks])
-        axis.minorticks_off()
+def set_axis_range(ax: Any, name: str, limits: Array, axis: ColumnAxis) -> None:
+    """Set the limits, in the original units, and the transform of axis "x" or "y"."""
     ax.set(**{f"{name}lim": tuple(limits)})
+    if not axis.is_linear:
+        functions, ticks = (axis.to_coordinates, axis.to_values), axis.compute_ticks(*limits)
+        getattr(ax, f"set_{name}scale")("function", functions=functions)
+        getattr(ax, f"set_{name}ticks")(ticks, [format_tick(tick) for tick in ticks])
 
 
 def draw_legend(ax: Any, entries: list[LegendEntry], title: str = "") -> None:

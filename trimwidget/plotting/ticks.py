@@ -1,18 +1,20 @@
-"""Tick values and labels that the page and the figures share."""
+"""Axis coordinates and round ticks. js/scatter-axes.js has the same rules, for pan and zoom."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._utils.typing import Array
 from ..tables import Scaling
 
-_TICK_COUNT = 8
-_MANTISSAS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
-_MAX_LINEAR_RATIO = 4.0  # over a narrower range, a logarithmic axis gets evenly spaced values
+_MANTISSAS = (1, 5, 2, 3, 1.5, 7)  # in order of priority
+_MAX_DECADES = 12  # of the candidates, if the range includes 0
+_MAX_LINEAR_SLOPE_RATIO = 3.0  # up to this, a transformed axis gets evenly spaced values
+_MIN_GAP_FRACTION = 0.7  # of the axis length per tick
 
 
-def compute_linear_ticks(low: float, high: float, count: int = _TICK_COUNT) -> Array:
+def compute_linear_ticks(low: float, high: float, count: int = 8) -> Array:
     """At most about `count` multiples of 1, 2 or 5 times a power of ten in [low, high]."""
     min_step = (high - low) / count or 1.0
     exponent = math.floor(math.log10(min_step))
@@ -21,27 +23,53 @@ def compute_linear_ticks(low: float, high: float, count: int = _TICK_COUNT) -> A
     return np.array([round(multiple * step, -exponent) for multiple in multiples])
 
 
-def compute_log_ticks(low: float, high: float, offset: float = 0.0) -> Array:
-    """Round values x in [low, high], for an axis that is linear in log(x + `offset`)."""
-    if high + offset <= _MAX_LINEAR_RATIO * (low + offset) or high <= 0:
-        return compute_linear_ticks(low, high)
-    first = min(max(low, offset, 0.0) or high * 1e-6, high / _MAX_LINEAR_RATIO)
-    exponents = range(math.floor(math.log10(first)), math.floor(math.log10(high)) + 1)
-    max_count = _TICK_COUNT + (1 if first >= 1e-2 and high < 1e5 else -1)  # by the labels' length
-    for mantissas in _MANTISSAS:
-        ticks = np.array([float(f"{m}e{exponent}") for exponent in exponents for m in mantissas])
-        ticks = ticks[(ticks >= first) & (ticks <= high)]
-        if len(ticks) <= max_count:
-            break
-    ticks = ticks[:: 1 + len(ticks) // (max_count + 1)]
-    return np.append(0.0, ticks) if low <= 0 else ticks
+@dataclass(frozen=True)
+class ColumnAxis:
+    """An axis whose coordinate is a column's x, log(x + offset) or asinh(x / cofactor)."""
 
+    scaling: Scaling
+    column: int = 0
 
-def to_log_axis(values: Array, scaling: Scaling, column: int) -> Array:
-    """Original values as coordinates of a logarithmic axis: x plus the column's offset."""
-    if scaling.name == "log":
-        return values
-    return np.exp(scaling.apply(values, column) * scaling.spreads[column] + scaling.centres[column])
+    @property
+    def is_linear(self) -> bool:
+        return bool(self.scaling.is_linear[self.column])
+
+    def to_coordinates(self, values: Array) -> Array:
+        scaling, j = self.scaling, self.column
+        if self.is_linear:
+            return values
+        return scaling.apply(values, j) * scaling.spreads[j] + scaling.centres[j]
+
+    def to_values(self, coordinates: Array) -> Array:
+        scaling, j = self.scaling, self.column
+        if self.is_linear:
+            return coordinates
+        return scaling.undo((coordinates - scaling.centres[j]) / scaling.spreads[j], j)
+
+    def encode_transform(self) -> dict[str, float]:
+        """The argument of `makeTransform` in js/scatter-axes.js."""
+        fields = {"logOffset": self.scaling.log_offsets, "cofactor": self.scaling.asinh_cofactors}
+        return {k: float(v[self.column]) for k, v in fields.items() if not np.isnan(v[self.column])}
+
+    def compute_ticks(self, low: float, high: float) -> Array:
+        """Round values in [low, high]. On a transformed axis, rounder values take priority."""
+        top = math.ceil(math.log10(max(abs(low), abs(high)) or 1.0))
+        count = 7 if -2 <= top <= 5 else 5  # fewer if the labels are long
+        linear_ticks = compute_linear_ticks(low, high, count)
+        start, end = self.to_coordinates(np.array([low, high]))
+        slopes = np.diff(self.to_values(np.linspace(start, end, 33)))
+        if self.is_linear or slopes.max() <= _MAX_LINEAR_SLOPE_RATIO * slopes.min():
+            return linear_ticks
+        exponents = range(math.floor(math.log10(low)) if low > 0 else top - _MAX_DECADES, top + 1)
+        rounded = [float(f"{s}{m}e{e}") for m in _MANTISSAS for e in exponents for s in "+-"]
+        candidates = np.array([0.0, *rounded, *linear_ticks])
+        min_gap, ticks = _MIN_GAP_FRACTION * (end - start) / count, dict[float, float]()
+        # Candidates just outside the range compete too, so that the pattern holds at its ends.
+        for value, position in zip(candidates, self.to_coordinates(candidates), strict=True):
+            is_near = start - 2 * min_gap < position < end + 2 * min_gap
+            if is_near and all(abs(position - other) >= min_gap for other in ticks.values()):
+                ticks[value] = position
+        return np.sort([value for value in ticks if low <= value <= high])
 
 
 def format_tick(value: float) -> str:

@@ -26,6 +26,16 @@ def test_evenly_spread_rounded_values_give_even_bars(scale, values):
     assert histogram.off_screen_count == 0
 
 
+def test_signed_integers_give_bars_of_their_density_in_asinh():
+    table = pd.DataFrame({"x": np.repeat(np.arange(-300.0, 900), 2)})
+    histogram = make_histogram(prepare(table, scale={"x": "asinh"}))
+    [cofactor], edges = histogram.scaling.asinh_cofactors, histogram.edges
+    np.testing.assert_allclose(edges % 1, 0.5)
+    expected = 2 * histogram.width * np.hypot(cofactor, (edges[1:] + edges[:-1]) / 2)
+    np.testing.assert_allclose(histogram.get_heights()[:-1], expected[:-1], rtol=2e-3)
+    assert histogram.off_screen_count == 0
+
+
 def test_the_stamps_get_a_bin_for_each_thickness():
     histogram = make_histogram(prepare(STAMPS))
     np.testing.assert_allclose(histogram.edges, np.arange(59.5, 132) / 1000)
@@ -33,22 +43,23 @@ def test_the_stamps_get_a_bin_for_each_thickness():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("scale", ["robust", "log"])
+@pytest.mark.parametrize("scale", ["robust", "log", {"x": "asinh"}])
 def test_the_picture_shows_the_fit(explore_settled, method, scale):
     x = np.random.default_rng(0).normal([[20], [30]], [[1], [2]], (2, 300)).ravel()
-    explorer = explore_settled(x, method=method, k=2, alpha=0.1, scale=scale)
+    explorer = explore_settled(pd.DataFrame({"x": x}), method=method, k=2, alpha=0.1, scale=scale)
     view, fit = explorer.view.plot, explorer.state.picture.fit
     bars = view.histogram.get_heights_by_label(fit)
     np.testing.assert_allclose(bars.sum(axis=1), [*fit.sizes, 60])
-    low, high = view.trimmed.x[::2].reshape(-1, 2).T
+    to_values = view.histogram.axis.to_values
+    low, high = to_values(view.trimmed.x[::2]).reshape(-1, 2).T
     shaded = ((x[:, None] > low) & (x[:, None] < high)).any(axis=1)
     assert (shaded != (fit.labels < 0)).sum() <= 2  # the rows on the boundary
     np.testing.assert_allclose(view.posteriors.y.sum(axis=0), 1, rtol=1e-5)
-    np.testing.assert_allclose(np.sort(view.centres.x), [20, 30], atol=0.4)
+    np.testing.assert_allclose(np.sort(to_values(view.centres.x)), [20, 30], atol=0.4)
     if not fit.family.has_density:
         assert not view.components.y.size and "no density" in view.caption.value
     else:
-        area = np.trapezoid(view.components.y[-1], view.histogram.to_axis(view.components.x))
+        area = np.trapezoid(view.components.y[-1], view.components.x)
         assert area / view.histogram.width == pytest.approx(540, rel=0.01)
 
 

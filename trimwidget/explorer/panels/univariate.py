@@ -8,6 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...model_selection.components import FREE_VARIANCE_C, likelihood_by_k
+from ...plotting.ticks import ColumnAxis
 from ...univariate.allocation import posterior_table
 from ...univariate.silverman import silverman_test
 from ..formatting import format_number, format_p_value, format_value
@@ -149,10 +150,7 @@ class Modes(View):
     def _compute(self, picture: Picture, report_progress: ProgressReporter) -> pd.DataFrame:
         prepared = picture.prepared
         return silverman_test(
-            # With a logarithm, the bandwidths are in its units, whatever the column's spread.
-            prepared.values * prepared.scaling.spreads
-            if prepared.scaling.is_log[0]
-            else prepared.original,
+            ColumnAxis(prepared.scaling).to_coordinates(prepared.original),
             sample_weight=prepared.weights,
             random_state=picture.settings["random_state"],
             progress_callback=report_progress,
@@ -167,7 +165,8 @@ class Modes(View):
             )
             return [modes, format_value(bandwidth, 4), p_value_cell]
 
-        units = ", in logs" * bool(self.state.prepared.scaling.is_log[0])
+        scaling, names = self.state.prepared.scaling, self.state.prepared.names
+        units = "" if scaling.is_linear[0] else f" in {scaling.format_transforms(names)[0]}"
         header = ["Modes", f"Critical bandwidth{units}", "P-value"]
         body = (
             []

@@ -1,6 +1,6 @@
 """The histogram's marks as plain arrays, without widgets.
 
-A mark is a dictionary of bqplot traits: `x` of shape (m,) in chart coordinates, `y` of shape (m,)
+A mark is a dictionary of bqplot traits: `x` of shape (m,) in axis coordinates, `y` of shape (m,)
 or (lines, m) with NaN for gaps, and colours.
 """
 
@@ -23,16 +23,15 @@ class HistogramMarks:
     def __init__(self, histogram: Histogram) -> None:
         self.histogram = histogram
         self._max_height = float(histogram.get_heights().max()) or 1.0
-        self.x_limits = histogram.to_chart(histogram.limits)
         self.y_limits = _RUG_BOTTOM * self._max_height, _Y_MAX_FACTOR * self._max_height
 
     def compute_fit_marks(self, picture: Picture) -> dict[str, MarkTraits]:
         """The marks "trimmed", "bars", "rug", "components", "centres" and "posteriors"."""
         histogram, fit, colours = self.histogram, picture.fit, picture.colours
         curves, clusters, rows = histogram.compute_curves(fit), picture.clusters, histogram.rug_rows
-        x, cluster_colours = histogram.to_chart(curves.x), [colours[j] for j in clusters]
-        bounds = histogram.to_chart(np.repeat(curves.trimmed.ravel(), 2))
-        centres = histogram.to_chart(histogram.scaling.undo(fit.centres[clusters])[:, 0])
+        x, cluster_colours = histogram.axis.to_coordinates(curves.x), [colours[j] for j in clusters]
+        bounds = histogram.axis.to_coordinates(np.repeat(curves.trimmed.ravel(), 2))
+        centres = histogram.axis.to_coordinates(histogram.scaling.undo(fit.centres[clusters])[:, 0])
         is_on_line = fit.labels[rows] == np.array([*range(fit.k), -1])[:, None]
         components: MarkTraits = {"x": [], "y": []}
         if fit.family.has_density:
@@ -75,7 +74,7 @@ class HistogramMarks:
         """Stacked bars as one polygon per layer, which renders much faster than bars."""
         tops = np.repeat(heights.cumsum(axis=0), 2, axis=1)
         bottoms = tops - np.repeat(heights, 2, axis=1)
-        x = np.repeat(self.histogram.to_chart(self.histogram.edges), 2)[1:-1]
+        x = np.repeat(self.histogram.axis.to_coordinates(self.histogram.edges), 2)[1:-1]
         return {
             "x": np.append(x, x[::-1]),
             "y": np.hstack([tops, bottoms[:, ::-1]]).astype("f4"),
@@ -90,7 +89,7 @@ class HistogramMarks:
 
     def _compute_ticks(self, rows: np.ndarray, is_on_line: np.ndarray, top: float) -> MarkTraits:
         """A tick for each row, on the lines where the (lines, rows) `is_on_line` is true."""
-        x = self.histogram.to_chart(self.histogram.original[rows]).clip(*self.x_limits)
+        x = self.histogram.values[rows].clip(*self.histogram.axis_limits)
         tick = np.array([1, top, np.nan], "f4") * self.y_limits[0]
         y = np.where(is_on_line[:, :, None], tick, np.nan).reshape(len(is_on_line), -1)
         return {"x": np.repeat(x, 3), "y": y}

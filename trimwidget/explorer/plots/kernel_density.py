@@ -11,6 +11,7 @@ from ..palette import TEXT_COLOUR
 from ..state import State
 from ..widgets.chart import Chart
 from ..widgets.helpers import set_dropdown_options, set_traits_silently, set_visible
+from ..widgets.markup import render_note
 from ..widgets.view import View
 
 _MAX_MODES = 9
@@ -28,7 +29,8 @@ class KernelDensity(View):
         self.slider = w.IntSlider(max=_SLIDER_STEPS, readout=False, tooltip="Bandwidth")
         self.critical_dropdown = w.Dropdown().add_class("tw-critical")
         self.readout = w.Label().add_class("tw-modes")
-        self.children = [self.switch, self.slider, self.readout, self.critical_dropdown]
+        self.units = w.HTML()
+        self.children = [self.switch, self.slider, self.readout, self.critical_dropdown, self.units]
         self.on_input(self.switch, lambda is_enabled: self._refresh())
         self.on_input(self.slider, lambda step: self.draw(self._bandwidths[step]))
         self.on_input(self.critical_dropdown, self._select_bandwidth)
@@ -39,6 +41,8 @@ class KernelDensity(View):
         self.curve = chart.add_lines(colors=[TEXT_COLOUR], line_style="dashed", stroke_width=1.6)
         self.modes = chart.add_points(colors=[TEXT_COLOUR], marker="triangle-down")
         self.switch.disabled = len(histogram.distinct_values) < 2
+        formula = histogram.scaling.format_transforms(self.state.prepared.names)[0]
+        self.units.value = render_note("" if histogram.axis.is_linear else f"in {formula}")
         self._refresh()
 
     def draw(self, bandwidth: float) -> None:
@@ -47,27 +51,22 @@ class KernelDensity(View):
             histogram.distinct_values, histogram.distinct_weights, bandwidth
         )
         count = int(curve["mode"].sum())
-        low, high = histogram.to_axis(histogram.limits)
-        curve = curve[curve["x"].between(low, high)]
-        x, is_mode = (
-            histogram.to_chart(histogram.from_axis(curve["x"].to_numpy())),
-            curve["mode"].to_numpy(),
-        )
+        curve = curve[curve["x"].between(*histogram.axis_limits)]
+        x, is_mode = curve["x"].to_numpy(), curve["mode"].to_numpy()
         y = curve["density"].to_numpy() * histogram.distinct_weights.sum() * histogram.width
         stride = 1 + len(x) // _MAX_CURVE_POINTS
         set_traits_silently(self.curve, x=x[::stride], y=y[::stride])
         set_traits_silently(
             self.modes, x=x[is_mode], y=y[is_mode] + 0.025 * self.modes.scales["y"].max
         )
-        units = " in logs" * histogram.is_log
         self.readout.value = (
-            f"bandwidth {format_value(bandwidth, 3)}{units}: {format_count(count, 'mode')}"
+            f"bandwidth {format_value(bandwidth, 3)}: {format_count(count, 'mode')}"
         )
         set_traits_silently(self.critical_dropdown, index=0)
 
     def _refresh(self) -> None:
         is_enabled = self.switch.value and not self.switch.disabled
-        for control in (self.slider, self.readout, self.critical_dropdown):
+        for control in self.children[1:]:
             set_visible(control, is_enabled)
         self.curve.visible = self.modes.visible = is_enabled
         if is_enabled and not self._has_range:
@@ -84,7 +83,7 @@ class KernelDensity(View):
             for j, bandwidth in enumerate(bandwidths, 1)
         ]
         set_dropdown_options(self.critical_dropdown, [("Critical bandwidths", 0.0), *options], 0.0)
-        span = float(np.diff(histogram.to_axis(histogram.limits))[0])
+        span = float(np.ptp(histogram.axis_limits))
         low, high = min(histogram.width / 2, bandwidths[-1] / 1.2), min(1.5 * bandwidths[0], span)
         self._bandwidths = np.geomspace(low, max(high, 10 * low), _SLIDER_STEPS + 1)
         self._select_bandwidth(1.8 * histogram.width)

@@ -13,7 +13,7 @@ from ..palette import PALETTE, TEXT_COLOUR, TRIMMED_COLOUR
 from ..state import State
 from ..state.picture import Picture, to_fit_indices
 from ..state.settings import DEFAULT_SETTINGS
-from ..widgets.chart import Chart, make_fixed_scale, set_log_ticks
+from ..widgets.chart import Chart, make_fixed_scale
 from ..widgets.helpers import close_widgets, make_row, set_traits_silently, set_visible
 from ..widgets.markup import render_note
 from ..widgets.view import View
@@ -58,7 +58,7 @@ class OneColumnView(View):
         prepared = self._prepared = self.state.prepared
         histogram = Histogram(prepared.original[:, 0], prepared.scaling, prepared.weights)
         self._marks, old_charts = HistogramMarks(histogram), self._charts
-        x_scale = make_fixed_scale(*self._marks.x_limits, is_log=histogram.is_log)
+        x_scale = make_fixed_scale(*histogram.axis_limits)
         count_scale = make_fixed_scale(*self._marks.y_limits)
         upper = Chart(x_scale, count_scale, y_label="Rows per bin", height=None)
         upper.add_class("tw-histogram").set_margins(bottom=2)
@@ -85,9 +85,8 @@ class OneColumnView(View):
             height=124,
         )
         lower.set_margins(top=6)
-        lower.x_axis.tick_format, lower.y_axis.tick_values = ",.12~g", [0, 0.5, 1]
-        if histogram.is_log:
-            set_log_ticks(lower.x_axis, histogram.limits, prepared.scaling, 0)
+        lower.set_x_ticks(histogram.axis, histogram.limits)
+        lower.y_axis.tick_values = [0, 0.5, 1]
         self.posteriors = lower.add_lines(stroke_width=2)
         self._charts = [upper, lower]
         self.children = [self._controls, upper, lower, self.caption, self.allocation]
@@ -142,7 +141,7 @@ class OneColumnView(View):
         if self.brush.brushing or self._is_clearing_brush:
             return
         with self.state.report_errors():
-            bounds, values = self.brush.selected, self.histogram.to_chart(self.histogram.original)
+            bounds, values = self.brush.selected, self.histogram.values
             low, high = (np.inf, np.inf) if bounds is None or not len(bounds) else sorted(bounds)
             self._brushed_rows = self._prepared.rows[(values >= low) & (values <= high)].tolist()
             self.state.selection = self._brushed_rows

@@ -15,6 +15,7 @@ from ...plotting.colouring import (
 from ...plotting.framing import Box, Framing, bound_points, pad_box
 from ...plotting.planes import Plane
 from ...plotting.scatter_figure import ARROW_CAPTION, has_equal_scales
+from ...plotting.ticks import ColumnAxis
 from ..state.picture import Picture
 
 
@@ -26,13 +27,13 @@ def encode_box(box: Box, framing: Framing) -> list[float]:
 def encode_axes(plane: Plane, framing: Framing, points: np.ndarray) -> dict[str, Any]:
     """The boxes of the opening view and of all `points`, the arrows, and the axes' mapping.
 
-    A scale's value is offset + slope · canvas coordinate, or its exponential where `isLog`.
+    An axis coordinate, as in `ColumnAxis`, is offset + slope · canvas coordinate.
     """
     scaling, bounds = plane.scaling, bound_points(points)
     return {
         "offsets": (framing.centre * scaling.spreads + scaling.centres).tolist(),
         "slopes": (framing.unit * scaling.spreads).tolist(),
-        "isLog": scaling.is_log.tolist(),
+        "transforms": [ColumnAxis(scaling, j).encode_transform() for j in range(2)],
         "box": encode_box(framing.box, framing),
         "rowBox": encode_box(bounds, framing),
         "fullBox": encode_box(pad_box(bounds), framing),

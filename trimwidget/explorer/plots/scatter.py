@@ -11,12 +11,12 @@ import traitlets as t
 from ...plotting.fitted_rows import get_incomplete_mask
 from ...plotting.framing import Box, Framing
 from ...plotting.planes import Plane
-from ...plotting.ticks import compute_linear_ticks, compute_log_ticks, format_tick
+from ...plotting.ticks import ColumnAxis, compute_linear_ticks, format_tick
 from ...tables import Prepared
 from ..state import State
 from ..state.picture import Picture
 from ..widgets.assets import read_assets
-from ..widgets.chart import Chart, make_frontend_scale, set_log_ticks
+from ..widgets.chart import Chart, FrontendScale
 from ..widgets.markup import render_note
 from ..widgets.view import View
 from .colouring import colour_rows
@@ -34,7 +34,6 @@ SCRIPTS = (
 _MAX_ROWS_WITHOUT_ACK = 100_000
 _MAX_FRAMES_IN_FLIGHT = 2
 ACK_TIMEOUT_SECONDS = 1.0  # a canvas that is not displayed never acknowledges
-_TICK_DIGITS = 14  # distinguishes ticks that are far from zero
 _MIN_BOX_FILL = 0.8  # a view that has grown around outlines shrinks again below this fraction
 
 
@@ -50,7 +49,7 @@ class Canvas(anywidget.AnyWidget):
     """The frontend of the scatter plot. `frame` holds everything that changes with the fit."""
 
     _esm = t.Unicode(read_assets(*SCRIPTS)).tag(sync=True)
-    scales: Any = t.List().tag(sync=True, **w.widget_serialization)
+    axes: Any = t.List().tag(sync=True, **w.widget_serialization)
     framing = t.Dict().tag(sync=True)
     points = t.Bytes().tag(sync=True)  # (n, 2) float32
     incomplete = t.Bytes().tag(sync=True)  # (n,) bool; empty if no cell is missing
@@ -65,14 +64,14 @@ class Canvas(anywidget.AnyWidget):
 class ScatterView(View):
     """The rows in the state's plane, with centres, the kept region, a tooltip and a lasso.
 
-    `figure` is the bqplot figure underneath. Its scales are in the units of the axes.
+    `figure` is the bqplot figure underneath. The canvas sets its scales and ticks.
     """
 
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-scatter")
-        self.canvas = Canvas(scales=[make_frontend_scale(is_log=False) for _ in "xy"])
+        self.figure = Chart(*(FrontendScale(allow_padding=False) for _ in "xy"), height=None)
+        self.canvas = Canvas(axes=self.figure.axes)
         self.canvas.add_class("tw-canvas").on_msg(self._on_message)
-        self.figure = Chart(*self.canvas.scales, height=None)
         self.caption = w.HTML().add_class("tw-plot-caption")
         self.children = [self.figure, self.canvas, self.caption]
         self._prepared: Prepared | None = None
@@ -184,19 +183,11 @@ class ScatterView(View):
         self._send_marked_rows()
 
     def _set_axes(self, plane: Plane) -> None:
-        """Give the axes their kind of scale, their labels and room for their ticks."""
-        is_log = plane.scaling.is_log.tolist()
-        if is_log != self.canvas.framing.get("isLog", [False, False]):
-            self.canvas.scales = [make_frontend_scale(is_log=flag) for flag in is_log]
-            self.figure.replace_scales(*self.canvas.scales)
-        for axis, label in zip(self.figure.axes, plane.labels, strict=True):
-            axis.label, axis.tick_format = label, f".{_TICK_DIGITS}~g"
+        """Set the axis labels, and a left margin that fits the tick labels."""
+        self.figure.x_axis.label, self.figure.y_axis.label = plane.labels
+        axis = ColumnAxis(plane.scaling, 1)
         low, high = plane.scaling.undo(self._framing.box)[:, 1]
-        ticks = (
-            compute_log_ticks(low, high, plane.scaling.log_offsets[1])
-            if is_log[1]
-            else compute_linear_ticks(low, high, 14)
-        )
+        ticks = [*axis.compute_ticks(low, high), *compute_linear_ticks(low, high, 14)]
         label_offset = max([36, *(7 * len(format_tick(tick)) + 14 for tick in ticks)])
         self.figure.y_axis.label_offset = f"{label_offset}px"
         self.figure.set_margins(top=30, left=label_offset + 16)
@@ -228,9 +219,6 @@ class ScatterView(View):
             return
         box = self._get_visible_box()
         with state.report_errors():
-            for column, limits in enumerate(plane.scaling.undo(box).T):
-                if plane.scaling.is_log[column]:
-                    set_log_ticks(self.figure.axes[column], limits, plane.scaling, column)
             if state.posterior_map:
                 self._draw()
             if not viewport.get("isFromFrontend"):

@@ -1,15 +1,14 @@
 """The adapter around bqplot. No other module imports bqplot."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import bqplot as bq
 import numpy as np
 import traitlets as t
 
-from ...plotting.ticks import compute_log_ticks, format_tick, to_log_axis
-from ...tables import Scaling
-from .helpers import close_widgets
+from ...plotting.ticks import ColumnAxis, format_tick
 
 type Scale = bq.Scale
 type Mark = bq.Mark
@@ -17,8 +16,8 @@ type Mark = bq.Mark
 _DEFAULT_MARGINS = {"top": 10, "bottom": 42, "left": 64, "right": 14}
 
 
-def make_scale(*, is_log: bool = False, **traits: Any) -> Scale:
-    return (bq.LogScale if is_log else bq.LinearScale)(**traits)
+def make_scale(**traits: Any) -> Scale:
+    return bq.LinearScale(**traits)
 
 
 def make_fixed_scale(low: float, high: float, **options: Any) -> Scale:
@@ -26,42 +25,18 @@ def make_fixed_scale(low: float, high: float, **options: Any) -> Scale:
     return make_scale(min=low, max=high, allow_padding=False, **options)
 
 
-class _UnechoedRange(t.HasTraits):
-    # The kernel's echo of a range could arrive during a pan, and undo part of it.
-    min = t.Float(None, allow_none=True).tag(sync=True, echo_update=False)
-    max = t.Float(None, allow_none=True).tag(sync=True, echo_update=False)
-
-
-class _FrontendLinearScale(_UnechoedRange, bq.LinearScale):
-    pass
-
-
-class _FrontendLogScale(_UnechoedRange, bq.LogScale):
-    pass
-
-
-def make_frontend_scale(*, is_log: bool) -> Scale:
+class FrontendScale(bq.LinearScale):
     """A scale whose range is set by JavaScript."""
-    scale_class = _FrontendLogScale if is_log else _FrontendLinearScale
-    return scale_class(min=1.0, max=2.0, allow_padding=False)
 
-
-def set_log_ticks(axis: bq.Axis, limits: np.ndarray, scaling: Scaling, column: int) -> None:
-    """Give a column's logarithmic axis round ticks between `limits`, in the original units."""
-    ticks = compute_log_ticks(limits[0], limits[1], scaling.log_offsets[column])
-    positions = to_log_axis(ticks, scaling, column)
-    # Two messages, labels first: bqplot formats new ticks with the labels that it had before.
-    axis.tick_labels = {
-        _format_like_javascript(position): format_tick(tick)
-        for position, tick in zip(positions, ticks, strict=True)
-    }
-    axis.tick_values = positions
+    # The kernel's echo of a range could arrive during a pan, and undo part of it.
+    min = t.Float(0.0, allow_none=True).tag(sync=True, echo_update=False)
+    max = t.Float(1.0, allow_none=True).tag(sync=True, echo_update=False)
 
 
 def _format_like_javascript(value: float) -> str:
-    """The key under which bqplot looks up the label of a positive tick value."""
-    if 1e-6 <= value < 1e21:
-        return np.format_float_positional(value, trim="-")
+    """The key under which bqplot looks up the label of a tick value."""
+    if not value or 1e-6 <= abs(value) < 1e21:
+        return np.format_float_positional(value + 0.0, trim="-")
     return np.format_float_scientific(value, trim="-", exp_digits=1)
 
 
@@ -81,8 +56,12 @@ class Chart(bq.Figure):
         height: int | None = 260,
         padding_y: float = 0.0,
     ) -> None:
+        make_axis = partial(bq.Axis, grid_lines="none")
         super().__init__(
-            axes=_make_axes(x_scale or make_scale(), y_scale or make_scale()),
+            axes=[
+                make_axis(scale=x_scale or make_scale(), label_offset="34px"),
+                make_axis(scale=y_scale or make_scale(), label_offset="48px", side="left"),
+            ],
             fig_margin=_DEFAULT_MARGINS,
             padding_y=padding_y,
             display_toolbar=False,
@@ -102,11 +81,12 @@ class Chart(bq.Figure):
     def set_margins(self, **pixels: int) -> None:
         self.fig_margin: dict[str, int] = self.fig_margin | pixels
 
-    def replace_scales(self, x_scale: Scale, y_scale: Scale) -> None:
-        """Replace both axes, since a rendered axis ignores a change of its scale."""
-        old_axes = list(self.axes)
-        self.axes: list[bq.Axis] = _make_axes(x_scale, y_scale)
-        close_widgets(*old_axes)
+    def set_x_ticks(self, axis: ColumnAxis, limits: np.ndarray) -> None:
+        """Label an x scale in the coordinates of `axis` with round values between `limits`."""
+        ticks = axis.compute_ticks(*limits)
+        self.x_axis.tick_values = positions = axis.to_coordinates(ticks)
+        keys = map(_format_like_javascript, positions)
+        self.x_axis.tick_labels = dict(zip(keys, map(format_tick, ticks), strict=True))
 
     def add_lines(self, **traits: Any) -> Mark:
         return self._add_mark(bq.Lines, traits)
@@ -127,10 +107,3 @@ class Chart(bq.Figure):
         mark = mark_class(scales={"x": self.x_axis.scale, "y": self.y_axis.scale}, **traits)
         self.marks: list[Mark] = [*self.marks, mark]
         return mark
-
-
-def _make_axes(x_scale: Scale, y_scale: Scale) -> list[bq.Axis]:
-    return [
-        bq.Axis(scale=x_scale, grid_lines="none", label_offset="34px"),
-        bq.Axis(scale=y_scale, grid_lines="none", label_offset="48px", side="left"),
-    ]

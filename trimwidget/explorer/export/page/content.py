@@ -46,10 +46,7 @@ class ScatterContent:
         self.plot = {
             "kind": "scatter",
             "framing": encode_axes(plane, framing, points) | {"box": encode_box(home_box, framing)},
-            "axes": [
-                {"label": label, "logOffset": None if np.isnan(offset) else float(offset)}
-                for label, offset in zip(plane.labels, plane.scaling.log_offsets, strict=True)
-            ],
+            "labels": plane.labels,
             "points": framing.to_canvas(points).tobytes(),
             "incomplete": get_incomplete_mask(data)[self._rows].tobytes() * data.has_missing_cells,
             # Positions, as index labels may identify people.
@@ -94,11 +91,11 @@ class HistogramContent:
         self._marks = HistogramMarks(histogram)
         self.title = prepared.names[0]
         self.notes: list[str] = []
-        log_offset = histogram.log_offset if histogram.is_log else None
         self.plot = {
             "kind": "histogram",
-            "axis": {"label": prepared.names[0], "logOffset": log_offset},
-            "xLimits": [*map(float, self._marks.x_limits)],
+            "label": prepared.names[0],
+            "transform": histogram.axis.encode_transform(),
+            "xLimits": histogram.axis_limits.tolist(),
             "yLimits": [*map(float, self._marks.y_limits)],
         }
 
