@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .._utils.validation import check_option
+from ..diagnostics.stability import DISSOLVED_JACCARD, RECOVERED_JACCARD
 from .palette import PALETTE, TRIMMED_COLOUR, get_cluster_colour
 from .style import MAX_VECTOR_ROWS, TEXT_COLOUR, draw_legend, get_axes, get_text_style
 
 _REFERENCE_LINE = {"color": TEXT_COLOUR, "linewidth": 0.8, "linestyle": ":"}
-_STABLE_JACCARD, _DISSOLVED_JACCARD = 0.75, 0.5  # Hennig (2007)
 
 
 def plot_likelihood_curves(curves: pd.DataFrame, *, ax: Any = None) -> Any:
@@ -114,7 +114,7 @@ def plot_stability(stability: pd.DataFrame, *, ax: Any = None) -> Any:
     ax, clusters = get_axes(ax), stability.index
     colours = [_get_label_colour(j) for j in clusters]
     ax.barh([_format_label(j) for j in clusters], stability["jaccard"], color=colours)
-    for level in (_DISSOLVED_JACCARD, _STABLE_JACCARD):
+    for level in (DISSOLVED_JACCARD, RECOVERED_JACCARD):
         ax.axvline(level, **_REFERENCE_LINE)
     ax.set(xlabel="Mean Jaccard similarity", xlim=(0, 1), ylim=(len(clusters) - 0.5, -0.5))
     return ax

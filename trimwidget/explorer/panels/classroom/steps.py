@@ -8,6 +8,7 @@ import ipywidgets as w
 import numpy as np
 import traitlets as t
 
+from ....plotting.ticks import compute_linear_ticks
 from ...formatting import format_error, format_value
 from ...palette import PALETTE, TEXT_COLOUR
 from ...plots.scatter import PointerEvent, ScatterView
@@ -59,8 +60,7 @@ class Steps(View):
         self.objective_line = self.chart.add_lines(
             colors=[PALETTE[0]], marker="circle", marker_size=30
         )
-        self.chart.x_axis.tick_format, self.chart.y_axis.num_ticks = "d", 3
-        self.chart.y_axis.tick_format = ",.4~r"
+        self.chart.x_axis.tick_format, self.chart.y_axis.tick_format = "d", ",.12~r"
         self._main_picture: Picture | None = None
         self._centres: np.ndarray | None = None
         self._unplaced_centres: list[int] = []  # in the order in which clicks place them
@@ -174,12 +174,13 @@ class Steps(View):
         iteration_count = max(5, len(frame.objectives))
         self.objective_line.scales["x"].max = iteration_count + 0.5
         x_axis = self.chart.x_axis
-        x_axis.tick_values = np.arange(1, iteration_count + 1, 1 + iteration_count // 10)
+        x_axis.tick_values = compute_linear_ticks(0, iteration_count, min(iteration_count, 10))[1:]
         x_axis.label = (
             f"{main_picture.fit.objective_name.capitalize()} by iteration; dashed: best fit"
         )
         low, high = _compute_trace_range(frame.objectives, main_picture.fit.objective)
         set_traits_silently(self.chart.y_axis.scale, min=low, max=high)
+        self.chart.y_axis.tick_values = compute_linear_ticks(low, high, 5)
         set_traits_silently(
             self.objective_line,
             x=np.arange(len(frame.objectives)) + 1.0,

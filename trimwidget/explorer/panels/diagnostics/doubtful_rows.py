@@ -7,6 +7,7 @@ import numpy as np
 
 from ...._utils.text import format_count
 from ....diagnostics import discriminant_factors
+from ....plotting.ticks import compute_linear_ticks
 from ...palette import TEXT_COLOUR, TRIMMED_COLOUR
 from ...state import State
 from ...state.picture import Picture
@@ -42,7 +43,7 @@ class DoubtfulRows(HighlightingView):
             x_label="Discriminant factor (doubtful past the line)",
             height=200,
         )
-        self.chart.x_axis.num_ticks, self.chart.y_axis.visible = 6, False
+        self.chart.y_axis.visible = False
         self.chart.set_margins(left=14)
         self.silhouette_mark = self.chart.add_lines(fill="inside", close_path=True, stroke_width=1)
         self.chart.add_lines(
@@ -69,9 +70,8 @@ class DoubtfulRows(HighlightingView):
         heights = (heights - _GAP) / heights.sum()
         quantiles = np.concatenate([[0], np.linspace(0, 1, _QUANTILE_COUNT), [1]])
         colours = [picture.colours[j] if j >= 0 else TRIMMED_COLOUR for j in labels]
-        left = 5.0 * math.floor(
-            min(np.quantile(factors, 0.25), 2 * _DOUBT_THRESHOLD) / 5
-        )  # round ticks
+        left = min(float(np.quantile(factors, 0.25)), 2 * _DOUBT_THRESHOLD)
+        self.chart.x_axis.tick_values = compute_linear_ticks(left, 0.0)
         self.silhouette_mark.scales["x"].min = left
         with self.silhouette_mark.hold_sync():
             self.silhouette_mark.x = np.pad(np.clip(factors, left, 0), ((0, 0), (1, 1)))

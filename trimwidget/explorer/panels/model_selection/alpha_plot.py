@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
+from ....plotting.ticks import compute_linear_ticks
 from ...palette import TEXT_COLOUR
 from ...state import State
 from ...widgets.chart import Chart
@@ -14,6 +14,7 @@ from ...widgets.helpers import set_traits_silently
 _MAX_DIAMETER_PIXELS = 9.0
 _MIN_PLOT_WIDTH_PIXELS = 300
 _VERTICAL_MARGIN_PIXELS = 70
+_TICK_COUNT = 5  # bqplot's automatic ticks are too many or not round
 
 
 class AlphaPlot:
@@ -49,12 +50,11 @@ class AlphaPlot:
         )
         positions = zip(alphas, line_indices, strict=True)
         self._x_by_position = dict(zip(positions, point_x, strict=True))
-        if len(values):
-            y_axis = self.chart.y_axis
-            self.chart.x_axis.tick_values = _compute_ticks(0.0, alphas.max())
-            y_axis.tick_values = _compute_ticks(
-                min(values.min(), y_axis.scale.min or np.inf), values.max()
-            )
+        if (finite := values[np.isfinite(values)]).size:
+            x_axis, y_axis = self.chart.axes
+            low = min(finite.min(), y_axis.scale.min or np.inf)
+            x_axis.tick_values = compute_linear_ticks(0.0, alphas.max(), _TICK_COUNT)
+            y_axis.tick_values = compute_linear_ticks(low, finite.max(), _TICK_COUNT)
 
     def set_marker(self, *point: float, line_index: int = 0) -> None:
         """Circle the point (alpha, value) of a line. Without arguments, remove the marker."""
@@ -80,10 +80,3 @@ def _dodge_points(alphas: np.ndarray, values: np.ndarray, height: int) -> tuple[
     diameter = min(_MAX_DIAMETER_PIXELS, column_width / max_group_size)
     alpha_step = np.diff(distinct_alphas).min() if len(distinct_alphas) > 1 else 0.01
     return alphas + offsets * alpha_step * diameter / column_width, diameter
-
-
-def _compute_ticks(low: float, high: float) -> np.ndarray:
-    """A few round tick values; bqplot's automatic ticks are too many or not round."""
-    ticks = np.array(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
-    tolerance = 1e-9 * (high - low)
-    return ticks[(low - tolerance <= ticks) & (ticks <= high + tolerance)]
