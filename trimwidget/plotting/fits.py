@@ -81,7 +81,7 @@ def plot_trimming(
             points = curve.fractions[is_drawn], scores[is_drawn]
             ax.plot(*points, marker, color=colour, markersize=4, clip_on=False, in_layout=False)
     ax.axvline(fit.alpha, color=TEXT_COLOUR, linewidth=1)
-    ax.axhline(fit.threshold, color=TEXT_COLOUR, linewidth=0.8, linestyle=":")
+    ax.axhline(curve.threshold, color=TEXT_COLOUR, linewidth=0.8, linestyle=":")
     ax.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
     ax.set_xticks(FRACTION_TICKS, [f"{tick:.0%}" for tick in FRACTION_TICKS])
     ax.set(xlim=(0, 1), ylim=curve.limits)

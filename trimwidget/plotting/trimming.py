@@ -20,6 +20,7 @@ class ScoreCurve(NamedTuple):
     rows: Array  # (m,) indices into the fit's arrays
     fractions: Array  # (m,) of the total weight, up to the middle of each row
     scores: Array  # (m,) ascending
+    threshold: float  # in the units of `scores`
     limits: tuple[float, float]  # of the score axis
     label: str  # of the score axis
 
@@ -37,15 +38,18 @@ def rank_rows(fitted: FittedRows, rows: Array | slice = slice(None)) -> tuple[Ar
 
 def compute_score_curve(fitted: FittedRows) -> ScoreCurve:
     """At most 600 rows, evenly spaced along the x axis; from a sample of a large table."""
-    fit = fitted.fit
+    fit, scaling = fitted.fit, fitted.scaling
     rows, fractions = rank_rows(fitted, sample_rows(fitted.data.n, _MAX_SORTED_ROWS))
     if len(rows) > _MAX_POINTS:
         ranks = fractions.searchsorted(np.linspace(0, 1, _MAX_POINTS) ** 2)
         ranks = np.unique(ranks.clip(max=len(rows) - 1))
         rows, fractions = rows[ranks], fractions[ranks]
-    scores = fit.scores[rows]
+    shift, label = 0.0, "Negative distance"
+    if fit.family.has_density:
+        shift = -float(np.log(scaling.spreads).sum())  # the log Jacobian of the standardization
+        label = "Log density" if scaling.is_linear.all() else "Log density of transformed values"
+    scores, threshold = fit.scores[rows] + shift, fit.threshold + shift
     high, reference = scores[-1], np.interp(0.05, fractions, scores)
-    low = max(scores[0], high - _MAX_RANGE_FACTOR * (high - min(reference, fit.threshold)))
+    low = max(scores[0], high - _MAX_RANGE_FACTOR * (high - min(reference, threshold)))
     margin = 0.05 * (high - low) or 1.0
-    label = "Log density" if fit.family.has_density else "Negative distance"
-    return ScoreCurve(rows, fractions, scores, (float(low - margin), float(high + margin)), label)
+    return ScoreCurve(rows, fractions, scores, threshold, (low - margin, high + margin), label)

@@ -8,7 +8,7 @@ from ...plotting.histogram import Histogram
 from ...plotting.histogram_figure import draw_histogram
 from ...plotting.planes import Plane
 from ...plotting.scatter_figure import ScatterOptions, draw_scatter
-from ...plotting.style import MUTED_COLOUR, get_axes
+from ...plotting.style import MUTED_COLOUR, get_axes, get_text_style
 from ..plots.colouring import colour_rows
 from ..state import State
 from ..state.methods import METHODS
@@ -53,10 +53,9 @@ def draw_figure(
         colouring = colour_rows(prepared, picture, colour_column, posterior_colour_index)
         footnotes = draw_scatter(axes, picture, plane, colouring, ScatterOptions(**options))
     axes.set_title(_format_title(picture), loc="left", fontsize=11)
-    if prepared.scale != "none":
-        footnotes.append(f"Fitted with {prepared.scale} scaling.")
-    if footnotes:
-        figure.supxlabel(textwrap.fill(" ".join(footnotes), 130), fontsize=8, color=MUTED_COLOUR)
+    if caption := " ".join([*footnotes, prepared.scaling.describe(prepared.names)]).strip():
+        style = {"fontsize": 8, "color": MUTED_COLOUR, **get_text_style(caption)}
+        figure.supxlabel(textwrap.fill(caption, 130), **style)
     return figure
 
 

@@ -53,7 +53,7 @@ class TrimmingView(View):
             "palette": [*picture.colours, THEME_TEXT],
             "marks": encode_marks(self.state, picture.prepared, curve.rows),
             "alpha": fit.alpha,
-            "threshold": (fit.threshold - low) / (high - low),
+            "threshold": (curve.threshold - low) / (high - low),
             "xTicks": [[tick**0.5, f"{tick:.0%}"] for tick in FRACTION_TICKS],
             "yTicks": [
                 [(tick - low) / (high - low), format_tick(tick)]

@@ -79,7 +79,7 @@ def build_page(
         }
         for spec in (ALPHA, K, C)
     ]
-    scaling_note = f"Scaling: {prepared.scale}." * (prepared.scale != "none")
+    scaling_note = prepared.scaling.describe(prepared.names)
     notes = [*content.notes, prepared.frame.attrs.get("edits"), scaling_note]
     data = {
         "sliders": sliders,

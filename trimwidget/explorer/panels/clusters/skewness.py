@@ -1,8 +1,11 @@
 """Each cluster's skewness, and a comparison with the Gaussian mixture."""
 
+from itertools import compress
+
 import ipywidgets as w
 import numpy as np
 
+from ...._utils.text import list_names
 from ....models.likelihood import compute_bic
 from ...formatting import format_number, format_value
 from ...plots.main import MainView
@@ -48,8 +51,12 @@ class Skewness(View):
             "A cluster spreads out from its location along each skew direction, which the scatter "
             "draws as an arrow. Its mean lies 0.8 of the way along their sum."
         )
-        if prepared.scaling.is_log.any():
-            explanation += " For a column in logarithms that holds there, so its mean is geometric."
+        formulas = prepared.scaling.format_transforms(prepared.names)
+        if transformed := list_names(compress(formulas, ~prepared.scaling.is_linear)):
+            explanation += (
+                f" That holds for {transformed}, in which the skew is given. Means and locations "
+                "are transformed back to the original units."
+            )
         header = ["Cluster", "Column", "Mean", "Location", *directions]
         self.table.value = render_table(header, body) + render_note(explanation)
 
