@@ -2,7 +2,7 @@
 function render({ model, el }) {
   el.classList.add("tw-clickable");
 
-  function draw() {
+  function updateHtml() {
     const focusedKey = el.contains(document.activeElement) && document.activeElement.dataset.key;
     const scrollPositions = [...el.querySelectorAll(".tw-table")].map((t) => [t.scrollLeft, t.scrollTop]);
     el.innerHTML = model.get("value");
@@ -14,9 +14,9 @@ function render({ model, el }) {
     const button = target.closest("button[data-key]");
     if (button) model.send(button.dataset.key);
   });
-  model.on("change:value", draw);
-  draw();
-  return () => model.off("change:value", draw);
+  model.on("change:value", updateHtml);
+  updateHtml();
+  return () => model.off("change:value", updateHtml);
 }
 
 export default { render };

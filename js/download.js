@@ -1,29 +1,29 @@
-// A button whose file comes over the widget's own channel, so that the server need serve no files.
+// A button that receives its file over the widget's comm, so that the server serves no files.
 function render({ model, el }) {
   const button = el.appendChild(document.createElement("button"));
   button.className = "jupyter-button";
-  let awaited = null; // other views of this widget get the answer too
+  let pendingId = null; // other views of this widget also receive the reply
 
-  function expect(id) {
-    awaited = id;
+  function setPendingId(id) {
+    pendingId = id;
     button.textContent = model.get("label") + (id === null ? "" : "…");
     button.setAttribute("aria-busy", id !== null);
   }
 
   button.onclick = () => {
-    if (awaited !== null) return;
-    expect(Math.random());
-    model.send({ id: awaited });
+    if (pendingId !== null) return;
+    setPendingId(Math.random());
+    model.send({ id: pendingId });
   };
   model.on("msg:custom", ({ id, name }, buffers) => {
-    if (id !== awaited) return;
-    expect(null);
+    if (id !== pendingId) return;
+    setPendingId(null);
     if (!name) return;
     const href = URL.createObjectURL(new Blob(buffers));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
-  expect(null);
+  setPendingId(null);
 }
 
 export default { render };

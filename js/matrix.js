@@ -26,16 +26,16 @@ function render({ model, el }) {
   // A name that overflows its cell gets a smaller font, and only then breaks within words.
   function fitNames() {
     for (const label of grid.querySelectorAll("span")) {
-      const overflows = () => label.scrollHeight > label.clientHeight || label.scrollWidth > label.clientWidth;
+      const hasOverflow = () => label.scrollHeight > label.clientHeight || label.scrollWidth > label.clientWidth;
       Object.assign(label.style, { fontSize: "", overflowWrap: "normal" });
-      for (let pixels = 11; pixels >= 7 && overflows(); pixels--) {
+      for (let pixels = 11; pixels >= 7 && hasOverflow(); pixels--) {
         label.style.fontSize = `${pixels}px`;
-        if (pixels <= 9 && overflows()) label.style.overflowWrap = "anywhere";
+        if (pixels <= 9 && hasOverflow()) label.style.overflowWrap = "anywhere";
       }
     }
   }
 
-  function paint() {
+  function paintPanels() {
     const size = model.get("names").length;
     const points = toTypedArray(Float32Array, model.get("points"));
     if (!el.clientWidth || !points.length) return;
@@ -57,7 +57,7 @@ function render({ model, el }) {
   let pendingPaint;
   function schedulePaint() {
     cancelAnimationFrame(pendingPaint);
-    pendingPaint = requestAnimationFrame(paint);
+    pendingPaint = requestAnimationFrame(paintPanels);
   }
 
   buildGrid();

@@ -45,7 +45,7 @@ function createHistogram(container, { label, transform, xLimits, yLimits }, fit)
   let xScale, pointer;
   const tooltip = new Tooltip(model, container, () => pointer);
 
-  function draw() {
+  function drawHistogram() {
     const [right, top, bottom] = [container.clientWidth - 16, 8, container.clientHeight - 42];
     const middle = bottom - POSTERIOR_CHART_PIXELS;
     const countScale = makePixelScale(yLimits, [middle - 10, top], true);
@@ -70,11 +70,11 @@ function createHistogram(container, { label, transform, xLimits, yLimits }, fit)
   model.on("send:hover", ({ row }) => {
     const { x, lines } = decodeMark(fit.marks.posteriors);
     const distances = Array.from(x, (value) => Math.abs(xScale.toPixel(value) - row));
-    const nearest = distances.indexOf(Math.min(...distances));
+    const nearestIndex = distances.indexOf(Math.min(...distances));
     const { toValue } = makeTransform(transform);
-    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(toValue(x[nearest])) / (toValue(xLimits[1]) - toValue(xLimits[0])))));
-    const value = formatTick(Number(toValue(x[nearest]).toPrecision(Math.min(14, 4 + extraDigits))));
-    model.trigger("msg:custom", { row, lines: [[label, value], ...listPosteriors(fit, lines.map((y) => y[nearest]))] });
+    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(toValue(x[nearestIndex])) / (toValue(xLimits[1]) - toValue(xLimits[0])))));
+    const value = formatTick(Number(toValue(x[nearestIndex]).toPrecision(Math.min(14, 4 + extraDigits))));
+    model.trigger("msg:custom", { row, lines: [[label, value], ...listPosteriors(fit, lines.map((y) => y[nearestIndex]))] });
   });
   container.onpointermove = container.onpointerdown = ({ clientX, clientY }) => {
     const bounds = container.getBoundingClientRect();
@@ -82,9 +82,9 @@ function createHistogram(container, { label, transform, xLimits, yLimits }, fit)
     tooltip.setRow(pointer[0] >= xScale.start && pointer[0] <= xScale.end ? pointer[0] : null);
   };
   container.onpointerleave = ({ pointerType }) => pointerType === "touch" || tooltip.setRow(null);
-  new ResizeObserver(draw).observe(container);
+  new ResizeObserver(drawHistogram).observe(container);
   return (nextFit) => {
     fit = nextFit;
-    draw();
+    drawHistogram();
   };
 }

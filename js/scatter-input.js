@@ -6,7 +6,7 @@ const DRAG_TARGETS = '.tw-view .noUi-target, .tw-trimming-area, .tw-canvas canva
 
 function listenForInput(plot, model, signal) {
   const { canvas, painter } = plot;
-  const listen = (type, handler, options) => canvas.addEventListener(type, handler, { signal, ...options });
+  const addListener = (type, handler, options) => canvas.addEventListener(type, handler, { signal, ...options });
   const getPosition = (event) => {
     const { left, top } = canvas.getBoundingClientRect();
     return [event.clientX - left, event.clientY - top];
@@ -19,7 +19,7 @@ function listenForInput(plot, model, signal) {
     model.send({ type: "tool", tool, phase, row, point: painter.fromScreen(...position) });
   }
 
-  listen("pointerdown", (event) => {
+  addListener("pointerdown", (event) => {
     if (event.button !== 0 || !painter.codes) return;
     const position = getPosition(event);
     canvas.setPointerCapture(event.pointerId);
@@ -29,7 +29,7 @@ function listenForInput(plot, model, signal) {
     else if (gesture.tool !== "pan") sendPointerEvent("down", position);
   });
 
-  listen("pointermove", (event) => {
+  addListener("pointermove", (event) => {
     const position = getPosition(event);
     if (!gesture) return painter.codes && plot.setHoveredRow(painter.findRowAt(...position));
     const { start, last } = gesture;
@@ -63,21 +63,21 @@ function listenForInput(plot, model, signal) {
     gesture = plot.lasso = null;
     plot.schedulePaint();
   }
-  listen("pointerup", endGesture);
-  listen("pointercancel", endGesture);
-  listen("pointerleave", () => plot.setHoveredRow(null));
-  listen("blur", () => plot.setHoveredRow(null));
-  listen("dblclick", () => model.get("tool") === "pan" && plot.resetViewport());
+  addListener("pointerup", endGesture);
+  addListener("pointercancel", endGesture);
+  addListener("pointerleave", () => plot.setHoveredRow(null));
+  addListener("blur", () => plot.setHoveredRow(null));
+  addListener("dblclick", () => model.get("tool") === "pan" && plot.resetViewport());
 
   // The kernel freezes the plane while a slider, the trimming threshold or a row is being dragged.
   let isPointerDown = false;
-  function reportPointer(isDown) {
+  function sendPointerState(isDown) {
     if (isDown !== isPointerDown) model.send({ type: "pointer", isDown });
     isPointerDown = isDown;
   }
   const options = { signal, capture: true };
-  window.addEventListener("pointerdown", ({ target }) => reportPointer(Boolean(target.closest?.(DRAG_TARGETS))), options);
-  for (const type of ["pointerup", "pointercancel", "pagehide"]) window.addEventListener(type, () => reportPointer(false), options);
+  window.addEventListener("pointerdown", ({ target }) => sendPointerState(Boolean(target.closest?.(DRAG_TARGETS))), options);
+  for (const type of ["pointerup", "pointercancel", "pagehide"]) window.addEventListener(type, () => sendPointerState(false), options);
 
   // The wheel scrolls the page until the plot has been clicked. A pinch arrives with Ctrl.
   const onWheel = (event) => {
@@ -85,7 +85,7 @@ function listenForInput(plot, model, signal) {
     event.preventDefault();
     plot.zoom(Math.exp(Math.max(-0.3, Math.min(0.3, event.deltaY / 400))), getPosition(event));
   };
-  listen("wheel", onWheel, { passive: false });
+  addListener("wheel", onWheel, { passive: false });
 
   const keyHandlers = {
     ArrowLeft: () => plot.pan(40, 0),
@@ -113,7 +113,7 @@ function listenForInput(plot, model, signal) {
       plot.setHoveredRow(null);
     },
   };
-  listen("keydown", (event) => {
+  addListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !keyHandlers[event.key]) return;
     event.preventDefault();
     event.stopPropagation();

@@ -76,7 +76,7 @@ class Painter {
     const [left, right, bottom, top] = box;
     const [xScale, yScale] = [w / (right - left), h / (top - bottom)];
     const edge = EDGE_MARKER_SPACING * ratio;
-    this.edges = new Map();
+    this.edgeRows = new Map();
     this.offScreenCount = 0;
     for (let i = 0; i < n; i++) {
       const x = (points[2 * i] - left) * xScale;
@@ -87,7 +87,7 @@ class Painter {
         pixelIndices[i] = -1;
         if (this.offScreenCount++ < 20000) {
           const column = (Math.min(w, Math.max(0, x)) / edge) | 0;
-          this.edges.set(((Math.min(h, Math.max(0, y)) / edge) | 0) * stride + column, i);
+          this.edgeRows.set(((Math.min(h, Math.max(0, y)) / edge) | 0) * stride + column, i);
         }
       }
     }
@@ -95,7 +95,7 @@ class Painter {
     this.visibleRows = this.findVisibleRows();
   }
 
-  // The rows on screen; when each takes one pixel, only those that no other row hides.
+  // The rows on screen; when each takes one pixel, only the first row in each pixel.
   findVisibleRows() {
     const { pixelIndices } = this;
     const rows = new Int32Array(pixelIndices.length);
@@ -129,24 +129,24 @@ class Painter {
     return [Math.min(this.width - 1, Math.max(1, x)), Math.min(this.height - 1, Math.max(1, y))];
   }
 
-  // The nearest row within `maxDistance` pixels of (x, y). Trimmed rows win near ties.
+  // The nearest row within `maxDistance` pixels of (x, y). Trimmed rows take priority in near ties.
   findRowAt(x, y, maxDistance = 9) {
     const { points, codes, box } = this;
     const [u, v] = this.fromScreen(x, y);
     const [xScale, yScale] = [this.width / (box[1] - box[0]), this.height / (box[3] - box[2])];
-    let [best, minDistance] = [null, maxDistance * maxDistance];
+    let [nearestRow, minDistance] = [null, maxDistance * maxDistance];
     for (let i = 0; i < points.length / 2; i++) {
       const dx = (points[2 * i] - u) * xScale;
       const dy = (points[2 * i + 1] - v) * yScale;
       const distance = dx * dx + dy * dy - (codes[i] >= TRIMMED_FLAG ? 2 : 0);
-      if (distance < minDistance) [best, minDistance] = [i, distance];
+      if (distance < minDistance) [nearestRow, minDistance] = [i, distance];
     }
-    for (const row of this.edges.values()) {
+    for (const row of this.edgeRows.values()) {
       const [tipX, tipY] = this.getMarkerPosition(row);
       const distance = Math.max(0, Math.hypot(tipX - x, tipY - y) - EDGE_MARKER_SIZE / 2) ** 2;
-      if (distance < minDistance) [best, minDistance] = [row, distance];
+      if (distance < minDistance) [nearestRow, minDistance] = [row, distance];
     }
-    return best;
+    return nearestRow;
   }
 
   // `marks` has the int32 rows `selected`, `highlighted` and `picked`, and `incomplete`, a byte per
@@ -161,7 +161,7 @@ class Painter {
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.lineJoin = "round";
     this.drawRegion(frame);
-    this.drawEdges(frame.palette);
+    this.drawEdgeMarkers(frame.palette);
     for (const [x, y, colour] of frame.centres ?? []) this.drawCentre(this.toScreen(x, y), colour);
     for (const [x0, y0, x1, y1, colour] of frame.arrows ?? []) {
       this.drawArrow(this.toScreen(x0, y0), this.toScreen(x1, y1), colour);
@@ -197,22 +197,22 @@ class Painter {
     const ring = makeSprite(ringRadius + ratio, (x, y) => 0.65 * ratio - Math.abs(Math.hypot(x, y) - ringRadius));
     const hasIncomplete = isIncomplete.length > 0;
     pixels.fill(0);
-    const fade = selected.length ? 0.25 : 1;
-    const dotColours = this.packColours(palette, fade);
+    const opacityFactor = selected.length ? 0.25 : 1;
+    const dotColours = this.packColours(palette, opacityFactor);
     for (let j = 0; j < visibleRows.length; j++) {
       const i = visibleRows[j];
       const code = codes[i];
       if (code >= TRIMMED_FLAG) continue;
-      if (dot) this.blend(pixelIndices[i], hasIncomplete && isIncomplete[i] ? ring : dot, dotColours[code]);
+      if (dot) this.blendSprite(pixelIndices[i], hasIncomplete && isIncomplete[i] ? ring : dot, dotColours[code]);
       else pixels[pixelIndices[i]] = dotColours[code];
     }
 
     const squareRows = toTypedArray(Int32Array, cellTrimmedRows);
     if (squareRows.length && squareRows.length <= MAX_CROSSES) {
-      const half = Math.round(Math.max(2 * ratio, radius + 1.2 * ratio));
-      const square = makeSprite(half + ratio, (x, y) => 0.5 * ratio - Math.abs(Math.max(Math.abs(x), Math.abs(y)) - half));
-      const [colour] = this.packColours(["text"], fade * Math.min(0.8, (10 / squareRows.length) ** 0.3));
-      for (const i of squareRows) if (pixelIndices[i] >= 0) this.blend(pixelIndices[i], square, colour);
+      const halfSide = Math.round(Math.max(2 * ratio, radius + 1.2 * ratio));
+      const square = makeSprite(halfSide + ratio, (x, y) => 0.5 * ratio - Math.abs(Math.max(Math.abs(x), Math.abs(y)) - halfSide));
+      const [colour] = this.packColours(["text"], opacityFactor * Math.min(0.8, (10 / squareRows.length) ** 0.3));
+      for (const i of squareRows) if (pixelIndices[i] >= 0) this.blendSprite(pixelIndices[i], square, colour);
     }
 
     const trimmedRows = findTrimmedRows(codes, pixelIndices, this.trimmedRows);
@@ -225,42 +225,42 @@ class Painter {
     const plus = makeSprite(armLength + ratio, (x, y) => halfWidth - Math.min(Math.abs(x), Math.abs(y)));
     const getCross = (i) => (hasIncomplete && isIncomplete[i] ? plus : cross);
     if (trimmedRows.length > MAX_CROSSES) {
-      const pixelColours = this.packColours(palette, 0.7 * fade);
+      const pixelColours = this.packColours(palette, 0.7 * opacityFactor);
       for (let j = 0; j < trimmedRows.length; j++) pixels[pixelIndices[trimmedRows[j]]] = pixelColours[codes[trimmedRows[j]] - TRIMMED_FLAG];
     } else {
       // Over the posterior map, only the text colour has enough contrast.
       const crossPalette = palette.map((colour) => (map || colour === "text" ? "text" : colour.slice(0, 7)));
-      const crossColours = this.packColours(crossPalette, fade * Math.min(1, (2000 / trimmedRows.length) ** 0.4));
-      for (const i of trimmedRows) this.blend(pixelIndices[i], getCross(i), crossColours[codes[i] - TRIMMED_FLAG]);
+      const crossColours = this.packColours(crossPalette, opacityFactor * Math.min(1, (2000 / trimmedRows.length) ** 0.4));
+      for (const i of trimmedRows) this.blendSprite(pixelIndices[i], getCross(i), crossColours[codes[i] - TRIMMED_FLAG]);
     }
 
     const opaqueColours = this.packColours(palette, 1);
     for (const i of selected) {
       if (!(pixelIndices[i] >= 0)) continue;
       const word = opaqueColours[codes[i] % TRIMMED_FLAG] | 0xff000000;
-      if (codes[i] >= TRIMMED_FLAG) this.blend(pixelIndices[i], getCross(i), word);
-      else if (dot) this.blend(pixelIndices[i], isIncomplete[i] ? ring : dot, word);
+      if (codes[i] >= TRIMMED_FLAG) this.blendSprite(pixelIndices[i], getCross(i), word);
+      else if (dot) this.blendSprite(pixelIndices[i], isIncomplete[i] ? ring : dot, word);
       else pixels[pixelIndices[i]] = word;
     }
   }
 
   // All in signed 32-bit integers, which the browser keeps in registers.
-  blend(pixelIndex, { offsets, coverage }, word) {
+  blendSprite(pixelIndex, { offsets, coverage }, word) {
     const { pixels } = this;
     const opacity = word >>> 24;
     const colour = word & 0xffffff;
     for (let j = 0; j < offsets.length; j++) {
       const index = (pixelIndex + offsets[j]) | 0;
       const destination = pixels[index];
-      const top = Math.imul(opacity, coverage[j]) >> 8;
-      const total = top + ((Math.imul(destination >>> 24, 255 - top) * 257 + 257) >> 16);
+      const sourceAlpha = Math.imul(opacity, coverage[j]) >> 8;
+      const resultAlpha = sourceAlpha + ((Math.imul(destination >>> 24, 255 - sourceAlpha) * 257 + 257) >> 16);
       if ((destination & 0xffffff) === colour || destination === 0) {
-        pixels[index] = (total << 24) | colour;
-      } else if (total) {
-        const fraction = ((top << 8) / total) | 0;
-        const outer = Math.imul(colour & 0xff00ff, fraction) + Math.imul(destination & 0xff00ff, 256 - fraction);
+        pixels[index] = (resultAlpha << 24) | colour;
+      } else if (resultAlpha) {
+        const fraction = ((sourceAlpha << 8) / resultAlpha) | 0;
+        const redBlue = Math.imul(colour & 0xff00ff, fraction) + Math.imul(destination & 0xff00ff, 256 - fraction);
         const green = (colour & 0xff00) * fraction + (destination & 0xff00) * (256 - fraction);
-        pixels[index] = (total << 24) | ((outer >>> 8) & 0xff00ff) | ((green >>> 8) & 0xff00);
+        pixels[index] = (resultAlpha << 24) | ((redBlue >>> 8) & 0xff00ff) | ((green >>> 8) & 0xff00);
       }
     }
   }
@@ -274,24 +274,24 @@ class Painter {
       for (const end = index + 2 * count; index < end; index += 2) {
         context.lineTo(...this.toScreen(xy[index], xy[index + 1]));
       }
-      if (this.radius < 2) this.stroke(this.theme.background, 3); // a halo, for contrast with dense rows
-      this.stroke(this.toCssColour(colour), 1.5);
+      if (this.radius < 2) this.strokePath(this.theme.background, 3); // a halo, for contrast with dense rows
+      this.strokePath(this.toCssColour(colour), 1.5);
     }
     if (!map) return;
-    const tile = new OffscreenCanvas(map.resolution, map.resolution);
+    const mapCanvas = new OffscreenCanvas(map.resolution, map.resolution);
     const image = new ImageData(toTypedArray(Uint8ClampedArray, map.pixels), map.resolution);
-    tile.getContext("2d").putImageData(image, 0, 0);
+    mapCanvas.getContext("2d").putImageData(image, 0, 0);
     const [x0, y0] = this.toScreen(map.box[0], map.box[3]);
     const [x1, y1] = this.toScreen(map.box[1], map.box[2]);
     context.globalCompositeOperation = "destination-over";
-    context.drawImage(tile, x0, y0, x1 - x0, y1 - y0);
+    context.drawImage(mapCanvas, x0, y0, x1 - x0, y1 - y0);
     context.globalCompositeOperation = "source-over";
   }
 
   // A triangle on the edge points to each row that is off screen.
-  drawEdges(palette) {
+  drawEdgeMarkers(palette) {
     const { context, width, height } = this;
-    for (const row of this.edges.values()) {
+    for (const row of this.edgeRows.values()) {
       const [x, y] = this.getRowPosition(row);
       const angle = Math.atan2((y >= height) - (y < 0), (x >= width) - (x < 0));
       context.fillStyle = this.toCssColour(palette[this.codes[row] % TRIMMED_FLAG]);
@@ -314,8 +314,8 @@ class Painter {
     context.beginPath();
     context.moveTo(...tail);
     context.lineTo(...head);
-    this.stroke(this.theme.text, 3.5);
-    this.stroke(colour, 2);
+    this.strokePath(this.theme.text, 3.5);
+    this.strokePath(colour, 2);
     context.fillStyle = this.theme.text;
     this.drawArrowhead(head, Math.atan2(head[1] - tail[1], head[0] - tail[0]), 12);
   }
@@ -336,14 +336,14 @@ class Painter {
       context.beginPath();
       context.moveTo(x0, y0);
       context.lineTo(x, y);
-      this.stroke(theme.text, 1);
+      this.strokePath(theme.text, 1);
       this.drawArrowhead([x, y], angle, 7);
       const textWidth = Math.min(width - 4, context.measureText(name).width);
       const side = Math.max(-1, Math.min(1, 2 * Math.cos(angle)));
       const left = Math.max(2, Math.min(width - textWidth - 2, x + 3 * side + ((side - 1) * textWidth) / 2));
       let middle = Math.max(7, Math.min(height - 7, y + 8 * Math.sin(angle)));
-      const overlaps = ([l, r, m]) => left < r + 4 && left + textWidth > l - 4 && Math.abs(middle - m) < 12;
-      while (occupied.some(overlaps)) middle += dy > 0 ? -2 : 2;
+      const isOverlapping = ([l, r, m]) => left < r + 4 && left + textWidth > l - 4 && Math.abs(middle - m) < 12;
+      while (occupied.some(isOverlapping)) middle += dy > 0 ? -2 : 2;
       occupied.push([left, left + textWidth, middle]);
       Object.assign(context, { globalAlpha: 0.85, strokeStyle: theme.background, lineWidth: 3.5 });
       context.strokeText(name, left, middle, textWidth);
@@ -357,10 +357,10 @@ class Painter {
     context.beginPath();
     for (const [dx, dy] of [[0, -8], [8, 0], [0, 8], [-8, 0]]) context.lineTo(x + dx, y + dy);
     context.closePath();
-    this.stroke(this.theme.background, 5);
+    this.strokePath(this.theme.background, 5);
     context.fillStyle = colour;
     context.fill();
-    this.stroke(this.theme.text, 1.5);
+    this.strokePath(this.theme.text, 1.5);
   }
 
   drawRings(rows, radius, width) {
@@ -370,7 +370,7 @@ class Painter {
       if (!(this.pixelIndices[rows[j]] >= 0) && rows.length > 1) continue;
       context.beginPath();
       context.arc(...this.getMarkerPosition(rows[j]), radius, 0, 2 * Math.PI);
-      this.stroke(this.theme.text, width);
+      this.strokePath(this.theme.text, width);
     }
   }
 
@@ -379,11 +379,11 @@ class Painter {
     for (const point of path) this.context.lineTo(...point);
     this.context.closePath();
     this.context.setLineDash([4, 3]);
-    this.stroke(this.theme.text, 1.2);
+    this.strokePath(this.theme.text, 1.2);
     this.context.setLineDash([]);
   }
 
-  stroke(colour, width) {
+  strokePath(colour, width) {
     this.context.strokeStyle = colour;
     this.context.lineWidth = width;
     this.context.stroke();

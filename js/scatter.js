@@ -21,40 +21,40 @@ class Plot {
       return [this.area.left + x, this.area.top + y];
     });
     this.painter = new Painter(this.canvas);
-    this.onScale = () => this.schedulePaint(true);
+    this.onScaleChange = () => this.schedulePaint(true);
   }
 
-  async connect() {
+  async connectAxes() {
     const manager = this.model.widget_manager;
     this.axes = await Promise.all(this.model.get("axes").map((id) => manager.get_model(id.slice("IPY_MODEL_".length))));
     this.scales = this.axes.map((axis) => axis.get("scale"));
-    for (const scale of this.scales) scale.on("change:min change:max", this.onScale);
+    for (const scale of this.scales) scale.on("change:min change:max", this.onScaleChange);
     this.receiveViewport();
   }
 
-  disconnect() {
-    for (const scale of this.scales) scale.off("change:min change:max", this.onScale);
+  disconnectAxes() {
+    for (const scale of this.scales) scale.off("change:min change:max", this.onScaleChange);
     clearTimeout(this.syncTimer);
     this.scales = [];
   }
 
   // Aligns the canvas with the figure's plot area, which bqplot renders asynchronously.
-  align() {
+  alignCanvas() {
     const area = this.el.closest(".tw-scatter")?.querySelector(".plotarea_background");
     if (!area) return;
     const { left, top, width, height } = area.getBoundingClientRect();
-    const outer = this.el.getBoundingClientRect();
+    const containerBounds = this.el.getBoundingClientRect();
     if (!(width > 1 && height > 1)) return;
-    const bounds = { left: left - outer.left, top: top - outer.top, width, height };
+    const bounds = { left: left - containerBounds.left, top: top - containerBounds.top, width, height };
     if (JSON.stringify(bounds) === JSON.stringify(this.area)) return;
-    const before = this.area && this.getViewport();
+    const previousBox = this.area && this.getViewport();
     const resizeFactors = this.area && [width / this.area.width, height / this.area.height];
     this.area = bounds;
     this.setHoveredRow(null);
     for (const name in bounds) this.el.style.setProperty(`--tw-${name}`, `${bounds[name]}px`);
-    if (!before) this.receiveViewport();
+    if (!previousBox) this.receiveViewport();
     else if (this.mode !== "user") this.resetViewport(this.mode);
-    else this.setViewport(this.hasEqualScales() ? this.scaleBox(before, ...resizeFactors) : before);
+    else this.setViewport(this.hasEqualScales() ? this.scaleBox(previousBox, ...resizeFactors) : previousBox);
   }
 
   // The viewport [left, right, bottom, top] in canvas coordinates.
@@ -94,20 +94,20 @@ class Plot {
     else this.resetViewport(this.mode);
   }
 
-  getHomeBox() {
-    return this.model.get("frame").homeBox ?? this.model.get("framing").box;
+  getDefaultBox() {
+    return this.model.get("frame").defaultBox ?? this.model.get("framing").box;
   }
 
-  // The home box, grown to contain every row.
+  // The default box, extended to contain every row.
   getFullBox() {
     const { fullBox } = this.model.get("framing");
-    return this.getHomeBox().map((end, i) => (i % 2 ? Math.max : Math.min)(end, fullBox[i]));
+    return this.getDefaultBox().map((end, i) => (i % 2 ? Math.max : Math.min)(end, fullBox[i]));
   }
 
-  // Whether the home box leaves out some row.
-  hasFarRows() {
+  // Whether the default box excludes any row.
+  hasOffScreenRows() {
     const { rowBox } = this.model.get("framing");
-    return this.getHomeBox().some((end, i) => (i % 2 ? rowBox[i] > end : rowBox[i] < end));
+    return this.getDefaultBox().some((end, i) => (i % 2 ? rowBox[i] > end : rowBox[i] < end));
   }
 
   hasEqualScales() {
@@ -118,14 +118,14 @@ class Plot {
     return [x + (left - x) * xFactor, x + (right - x) * xFactor, y + (bottom - y) * yFactor, y + (top - y) * yFactor];
   }
 
-  // `mode` is "bulk" for the opening view, or "all" to include the far rows.
+  // `mode` is "bulk" for the default box, or "all" to include the rows outside it.
   resetViewport(mode = "all") {
     if (!this.area || !this.getViewport()) return;
-    this.mode = mode === "all" && this.hasFarRows() ? "all" : "bulk";
-    let box = this.mode === "all" ? this.getFullBox() : this.getHomeBox();
+    this.mode = mode === "all" && this.hasOffScreenRows() ? "all" : "bulk";
+    let box = this.mode === "all" ? this.getFullBox() : this.getDefaultBox();
     if (this.hasEqualScales()) {
-      const stretch = (this.area.width / (box[1] - box[0])) * ((box[3] - box[2]) / this.area.height);
-      box = this.scaleBox(box, Math.max(1, stretch), Math.max(1, 1 / stretch));
+      const aspectFactor = (this.area.width / (box[1] - box[0])) * ((box[3] - box[2]) / this.area.height);
+      box = this.scaleBox(box, Math.max(1, aspectFactor), Math.max(1, 1 / aspectFactor));
     }
     this.setViewport(box);
   }
@@ -138,13 +138,13 @@ class Plot {
     this.setViewport([left + x, right + x, bottom + y, top + y]);
   }
 
-  zoom(factor, at) {
+  zoom(factor, anchor) {
     this.mode = "user";
     this.setHoveredRow(null);
-    this.setViewport(this.scaleBox(this.getViewport(), factor, factor, at && this.painter.fromScreen(...at)));
+    this.setViewport(this.scaleBox(this.getViewport(), factor, factor, anchor && this.painter.fromScreen(...anchor)));
   }
 
-  // A frame holds every row's colour code, or only those that changed since the frame before it.
+  // A frame holds every row's colour code, or only those that changed since the previous frame.
   receiveFrame() {
     const frame = this.model.get("frame");
     if (frame.codes) {
@@ -156,7 +156,7 @@ class Plot {
     this.schedulePaint();
   }
 
-  // However many frames arrive before the next screen refresh, only the last is painted.
+  // Of the frames that arrive before the next screen refresh, only the last is painted.
   schedulePaint(isProjectionStale = false) {
     this.isProjectionStale ||= isProjectionStale;
     this.pendingPaint ??= requestAnimationFrame(() => {
@@ -170,10 +170,10 @@ class Plot {
     const frame = model.get("frame");
     if (!this.codes || !this.area || !this.getViewport()) return;
     const framing = model.get("framing");
-    const homeKey = `${this.getFullBox()} ${this.getHomeBox()} ${this.hasEqualScales()}`;
-    if (homeKey !== this.homeKey) {
-      this.homeKey = homeKey;
-      this.bulkButton.hidden = !this.hasFarRows();
+    const defaultBoxKey = `${this.getFullBox()} ${this.getDefaultBox()} ${this.hasEqualScales()}`;
+    if (defaultBoxKey !== this.defaultBoxKey) {
+      this.defaultBoxKey = defaultBoxKey;
+      this.bulkButton.hidden = !this.hasOffScreenRows();
       if (this.mode !== "user") this.resetViewport(this.mode);
     }
     if (this.isProjectionStale) {
@@ -215,11 +215,11 @@ class Plot {
     const addButton = (label, title, onclick) =>
       Object.assign(appendElement("button", "", this.toolbar, label), { title, onclick });
     for (const [name, label] of model.get("tools")) {
-      const choose = () => {
+      const selectTool = () => {
         model.set("tool", name);
         model.save_changes();
       };
-      addButton(label, name === "lasso" ? "Draw around rows to select them; Shift adds" : label, choose).dataset.tool = name;
+      addButton(label, name === "lasso" ? "Draw around rows to select them; Shift adds" : label, selectTool).dataset.tool = name;
     }
     addButton("+", "Zoom in", () => this.zoom(0.7));
     addButton("−", "Zoom out", () => this.zoom(1 / 0.7));
@@ -265,11 +265,11 @@ function render({ model, el }) {
   plot.framingId = model.get("framing").id;
   plot.receiveFrame();
   plot.showTools();
-  plot.connect();
+  plot.connectAxes();
 
   let axisTimer;
   const figureObserver = new MutationObserver((records) => {
-    if (records.some(({ attributeName }) => attributeName === "width" || attributeName === "height")) plot.align();
+    if (records.some(({ attributeName }) => attributeName === "width" || attributeName === "height")) plot.alignCanvas();
     if (!records.some(({ target }) => target instanceof SVGElement)) return;
     clearTimeout(axisTimer);
     axisTimer = setTimeout(() => fitAxisLabels(el.closest(".tw-scatter")), AXIS_LAYOUT_MILLISECONDS);
@@ -277,15 +277,15 @@ function render({ model, el }) {
   const resizeObserver = new ResizeObserver(() => {
     const svg = el.closest(".tw-scatter");
     if (svg) figureObserver.observe(svg, { subtree: true, childList: true, attributeFilter: ["width", "height", "transform"] });
-    plot.align();
+    plot.alignCanvas();
   });
   resizeObserver.observe(el);
   const themeObserver = new MutationObserver(() => setTimeout(() => plot.schedulePaint(), 300));
   themeObserver.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
   return () => {
-    for (const observer of [figureObserver, resizeObserver, themeObserver]) observer.disconnect();
+    for (const observer of [figureObserver, resizeObserver, themeObserver]) observer.disconnectAxes();
     abortController.abort();
-    plot.disconnect();
+    plot.disconnectAxes();
   };
 }
 

@@ -1,9 +1,9 @@
 // The trimming plot: the rows' scores in ascending order, and a vertical line that sets alpha.
 // The x coordinate is the square root of a fraction of the rows.
 
-const GRAB_PIXELS = 8;
+const HIT_RADIUS_PIXELS = 8;
 const MIN_BRUSH_PIXELS = 4;
-const SEND_MILLISECONDS = 30; // minimum interval between the messages of a drag
+const SEND_THROTTLE_MILLISECONDS = 30; // minimum interval between the messages of a drag
 const MAX_ALPHA = 0.95;
 const KEY_STEPS = { ArrowLeft: -0.005, ArrowDown: -0.005, ArrowRight: 0.005, ArrowUp: 0.005 };
 
@@ -45,16 +45,16 @@ function render({ model, el }) {
     [xLabel.textContent, title.textContent] = labels;
     tickLayer.replaceChildren();
     for (const [ticks, side, length, spacing] of [[xTicks, "left", painter.width, 26], [yTicks, "bottom", painter.height, 15]]) {
-      let last = -Infinity;
+      let lastPosition = -Infinity;
       for (const [position, label] of ticks) {
-        if ((position - last) * length < spacing) continue;
+        if ((position - lastPosition) * length < spacing) continue;
         appendElement("span", `tw-tick-${side}`, tickLayer, label).style[side] = `${100 * position}%`;
-        last = position;
+        lastPosition = position;
       }
     }
   }
 
-  function paint() {
+  function paintScores() {
     const frame = model.get("frame");
     area.style.visibility = frame.points ? "" : "hidden";
     if (!frame.points || !area.clientWidth) return;
@@ -64,7 +64,7 @@ function render({ model, el }) {
     context.beginPath();
     for (const x of [0, 1]) context.lineTo(...painter.toScreen(x, frame.threshold));
     context.setLineDash([2, 3]);
-    painter.stroke(painter.theme.text, 0.7);
+    painter.strokePath(painter.theme.text, 0.7);
     context.setLineDash([]);
     showTicks(frame);
     if (!gesture?.isThreshold) showAlpha(frame.alpha);
@@ -73,7 +73,7 @@ function render({ model, el }) {
   let pendingPaint;
   function schedulePaint() {
     cancelAnimationFrame(pendingPaint);
-    pendingPaint = requestAnimationFrame(paint);
+    pendingPaint = requestAnimationFrame(paintScores);
   }
 
   let sendTimer;
@@ -85,7 +85,7 @@ function render({ model, el }) {
     sendTimer = setTimeout(() => {
       lastSendTime = performance.now();
       model.send({ type: "alpha", alpha: value });
-    }, lastSendTime + SEND_MILLISECONDS - performance.now());
+    }, lastSendTime + SEND_THROTTLE_MILLISECONDS - performance.now());
   }
 
   function getPosition({ clientX, clientY }) {
@@ -99,7 +99,7 @@ function render({ model, el }) {
     if (event.button !== 0 || !painter.codes) return;
     const [x] = getPosition(event);
     const offset = x - Math.sqrt(alpha) * painter.width;
-    gesture = { start: x, offset, isThreshold: line.contains(event.target) || Math.abs(offset) <= GRAB_PIXELS };
+    gesture = { start: x, offset, isThreshold: line.contains(event.target) || Math.abs(offset) <= HIT_RADIUS_PIXELS };
     area.setPointerCapture(event.pointerId);
     tooltip.setRow(null);
   });

@@ -1,6 +1,6 @@
-// Sends a file in chunks that the kernel asks for one by one. Jupyter servers drop a message over
-// 10 MB without a word, and this way a lost chunk shows as a stalled upload.
-const PATIENCE_MS = 15_000;
+// Sends a file in chunks that the kernel requests one at a time. Jupyter servers silently drop a
+// message over 10 MB; with requests, a lost chunk causes a timeout.
+const REPLY_TIMEOUT_MILLISECONDS = 15_000;
 
 function render({ model, el }) {
   el.classList.add("tw-upload");
@@ -8,56 +8,56 @@ function render({ model, el }) {
     <button class="jupyter-button mod-primary">Upload a file…</button><span role="status"></span>`;
   const [input, button, status] = el.children;
   let upload = null;
-  let watchdog;
+  let timeoutTimer;
 
-  function say(text) {
-    clearTimeout(watchdog);
+  function showStatus(text) {
+    clearTimeout(timeoutTimer);
     status.textContent = text ?? model.get("hint");
   }
 
-  function send(message, buffers, text) {
-    say(text);
-    watchdog = setTimeout(() => {
-      status.textContent = `Still waiting for Python to take ${upload.file.name}. It may be busy; if the connection is lost, reload the page.`;
-    }, PATIENCE_MS);
+  function sendMessage(message, buffers, text) {
+    showStatus(text);
+    timeoutTimer = setTimeout(() => {
+      status.textContent = `Still waiting for Python to receive ${upload.file.name}. It may be busy; if the connection is lost, reload the page.`;
+    }, REPLY_TIMEOUT_MILLISECONDS);
     model.send({ id: upload.id, ...message }, undefined, buffers);
   }
 
-  function begin(file) {
+  function startUpload(file) {
     if (!file) return;
     upload = { file, id: Math.random() };
-    send({ type: "begin", name: file.name, size: file.size }, [], `Sending ${file.name}…`);
+    sendMessage({ type: "begin", name: file.name, size: file.size }, [], `Sending ${file.name}…`);
   }
 
   async function onMessage({ id, type, start, end }) {
     if (id !== upload?.id) return;
-    if (type === "done") return say();
+    if (type === "done") return showStatus();
     const { file } = upload;
     try {
       const chunk = await file.slice(start, end).arrayBuffer();
       if (id !== upload.id) return;
-      const share = Math.round((100 * start) / file.size);
-      const text = end < file.size ? `Sending ${file.name}… ${share}%` : `Reading ${file.name}…`;
-      send({ type: "chunk" }, [chunk], text);
+      const percentage = Math.round((100 * start) / file.size);
+      const text = end < file.size ? `Sending ${file.name}… ${percentage}%` : `Reading ${file.name}…`;
+      sendMessage({ type: "chunk" }, [chunk], text);
     } catch (error) {
-      say(`${file.name} could not be opened: ${error.message}`);
+      showStatus(`${file.name} could not be opened: ${error.message}`);
     }
   }
 
   button.onclick = () => input.click();
   input.onchange = () => {
-    begin(input.files[0]);
+    startUpload(input.files[0]);
     input.value = ""; // so that the same file can be chosen again
   };
   el.ondragover = (event) => event.preventDefault();
   el.ondrop = (event) => {
     event.preventDefault();
     event.stopPropagation();
-    begin(event.dataTransfer.files[0]);
+    startUpload(event.dataTransfer.files[0]);
   };
   model.on("msg:custom", onMessage);
-  say();
-  return () => clearTimeout(watchdog);
+  showStatus();
+  return () => clearTimeout(timeoutTimer);
 }
 
 export default { render };

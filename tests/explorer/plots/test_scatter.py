@@ -158,7 +158,7 @@ def test_contours_lie_inside_the_frame(explore_settled, method):
     for explorer.k in (3, 1):
         frame = explorer.wait().view.plot.canvas.frame
         vertices = np.frombuffer(frame["vertices"], np.float32).reshape(-1, 2)
-        low, high = np.reshape(frame["homeBox"], (2, 2)).T
+        low, high = np.reshape(frame["defaultBox"], (2, 2)).T
         assert len(frame["outlines"]) == explorer.k and ((vertices > low) & (vertices < high)).all()
     explorer.outline = "region"
     assert "trimmed rows can" in explorer.view.plot.caption.value

@@ -79,7 +79,7 @@ class ScatterView(View):
         self._has_imputed_points = False
         self._imputed_picture: Picture | None = None
         self._framing_id = 0
-        self._home_box: Box | None = None
+        self._default_box: Box | None = None
         self._is_receiving_viewport = False
         self._codes = np.zeros(0, np.uint8)
         self._sent_frame_id = self._acked_frame_id = 0
@@ -172,7 +172,7 @@ class ScatterView(View):
         self._imputed_picture = picture
         self._has_imputed_points = picture is not None and picture.has_imputed_cells
         if plane is not self._plane:
-            self._framing, self._home_box = Framing.from_points(points, data.p), None
+            self._framing, self._default_box = Framing.from_points(points, data.p), None
             self._plane, self._framing_id = plane, self._framing_id + 1
             self._set_axes(plane)
             self._send_viewport()
@@ -239,16 +239,16 @@ class ScatterView(View):
         shows_posteriors = state.posterior_map or state.posterior_colour_index is not None
         region = picture.get_region(plane.basis, state.outline)
         encoded = encode_overlay(picture, plane, framing, shows_posteriors, region)
-        home = self._home_box
-        if home is None or (picture.settled and picture.fit.p > 2 and not state.is_pointer_down):
+        default = self._default_box
+        if default is None or (picture.settled and picture.fit.p > 2 and not state.is_pointer_down):
             box = framing.enclose_region(region)
             if (
-                home is None
-                or (box.clip(*home) != box).any()
-                or (np.ptp(box, axis=0) < _MIN_BOX_FILL * np.ptp(home, axis=0)).any()
+                default is None
+                or (box.clip(*default) != box).any()
+                or (np.ptp(box, axis=0) < _MIN_BOX_FILL * np.ptp(default, axis=0)).any()
             ):
-                home = self._home_box = box
-        encoded["homeBox"] = encode_box(home, framing)
+                default = self._default_box = box
+        encoded["defaultBox"] = encode_box(default, framing)
         if state.posterior_map and picture.fit.p == 2:
             encoded["map"] = encode_posterior_map(picture, plane, framing, self._get_visible_box())
         return encoded

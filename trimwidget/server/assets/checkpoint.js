@@ -1,13 +1,13 @@
 // Passes the kernel's checkpoint and a copy of the upload to session.js, as window events.
 
-const dispatch = (name, detail) => dispatchEvent(new CustomEvent(`trimwidget:${name}`, { detail }));
+const dispatchWindowEvent = (name, detail) => dispatchEvent(new CustomEvent(`trimwidget:${name}`, { detail }));
 
 function initialize({ model }) {
   let chunks = [];
   let offset = 0;
 
   function publishCheckpoint() {
-    if (model.get("checkpoint")) dispatch("checkpoint", model.get("checkpoint"));
+    if (model.get("checkpoint")) dispatchWindowEvent("checkpoint", model.get("checkpoint"));
   }
 
   function requestChunk() {
@@ -16,7 +16,7 @@ function initialize({ model }) {
 
   function startDownload() {
     [chunks, offset] = [[], 0];
-    dispatch("upload", null);
+    dispatchWindowEvent("upload", null);
     if (model.get("upload")) requestChunk();
   }
 
@@ -27,7 +27,7 @@ function initialize({ model }) {
     chunks.push(chunk);
     offset += chunk.byteLength;
     if (offset < upload.size) requestChunk();
-    else dispatch("upload", new Blob(chunks.splice(0)));
+    else dispatchWindowEvent("upload", new Blob(chunks.splice(0)));
   }
 
   model.on("change:checkpoint", publishCheckpoint);

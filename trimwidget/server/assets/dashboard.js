@@ -2,19 +2,19 @@
 // The kernel holds all widget state, so reloading the page is how it resynchronizes.
 
 import { hideBanner, isBlocked, showBanner } from "./banner.js";
-import { POLL_INTERVAL_MS, createSession, fetchSession, getSessionId, openSession, sleep } from "./session.js";
+import { POLL_INTERVAL_MILLISECONDS, createSession, fetchSession, getSessionId, openSession, sleep } from "./session.js";
 
-const HEARTBEAT_TIMEOUT_MS = 5000;
-const MAX_RESUMABLE_OUTAGE_MS = 10_000; // after a longer outage the WebSocket may be half-open
-const RENDER_TIMEOUT_MS = 30_000;
+const HEARTBEAT_TIMEOUT_MILLISECONDS = 5000;
+const MAX_RESUMABLE_OUTAGE_MILLISECONDS = 10_000; // after a longer outage the WebSocket may be half-open
+const RENDER_TIMEOUT_MILLISECONDS = 30_000;
 const RENDER_TIMEOUT_KEY = "trimwidget.renderTimeout";
-const NAVIGATION_TIMEOUT_MS = 10_000;
+const NAVIGATION_TIMEOUT_MILLISECONDS = 10_000;
 
 let isRendered = false;
 let needsReload = false;
 let navigationStartTime = -Infinity;
 
-const isNavigating = () => performance.now() - navigationStartTime < NAVIGATION_TIMEOUT_MS;
+const isNavigating = () => performance.now() - navigationStartTime < NAVIGATION_TIMEOUT_MILLISECONDS;
 
 addEventListener("beforeunload", (event) => {
   navigationStartTime = performance.now();
@@ -40,7 +40,7 @@ function startVoila(modelId) {
 
 // Voila never retries a failed startup. The timeout doubles with each reload, for slow networks.
 function waitUntilRendered() {
-  const timeout = Number(sessionStorage.getItem(RENDER_TIMEOUT_KEY) ?? RENDER_TIMEOUT_MS);
+  const timeout = Number(sessionStorage.getItem(RENDER_TIMEOUT_KEY) ?? RENDER_TIMEOUT_MILLISECONDS);
   const timer = setTimeout(() => {
     sessionStorage.setItem(RENDER_TIMEOUT_KEY, 2 * timeout);
     needsReload = true;
@@ -65,8 +65,8 @@ function onConnectionStatus(_, status) {
 async function monitorConnection() {
   let outageStartTime = null;
   for (;;) {
-    await sleep(POLL_INTERVAL_MS);
-    const response = await fetchSession(AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS));
+    await sleep(POLL_INTERVAL_MILLISECONDS);
+    const response = await fetchSession(AbortSignal.timeout(HEARTBEAT_TIMEOUT_MILLISECONDS));
     if (isNavigating()) continue; // a reload would cancel the navigation
     if (response?.status === 404) {
       showBanner("disconnected");
@@ -79,7 +79,7 @@ async function monitorConnection() {
       showBanner("disconnected");
       continue;
     }
-    const isLongOutage = outageStartTime !== null && Date.now() - outageStartTime > MAX_RESUMABLE_OUTAGE_MS;
+    const isLongOutage = outageStartTime !== null && Date.now() - outageStartTime > MAX_RESUMABLE_OUTAGE_MILLISECONDS;
     const hasStoppedRetrying = window.jupyterapp?.widgetManager?.kernel.connectionStatus === "disconnected";
     if (needsReload || isLongOutage || hasStoppedRetrying) return location.reload();
     outageStartTime = null;

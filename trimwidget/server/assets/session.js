@@ -3,14 +3,14 @@
 
 import { showBanner } from "./banner.js";
 
-export const POLL_INTERVAL_MS = 2000;
+export const POLL_INTERVAL_MILLISECONDS = 2000;
 const ID_KEY = "trimwidget.sessionId";
 const CHECKPOINT_KEY = "trimwidget.checkpoint";
 const RESTORING_KEY = "trimwidget.isRestoring";
 
 let upload = null;
 
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const getSessionId = () => sessionStorage.getItem(ID_KEY);
 
 addEventListener("trimwidget:checkpoint", ({ detail }) => sessionStorage.setItem(CHECKPOINT_KEY, detail));
@@ -41,7 +41,7 @@ export async function createSession() {
       continue;
     }
     showBanner(result?.max_visitors ? "full" : "disconnected", result?.max_visitors);
-    await sleep(POLL_INTERVAL_MS * (upload ? 5 : 1)); // each attempt sends the upload
+    await sleep(POLL_INTERVAL_MILLISECONDS * (upload ? 5 : 1)); // each attempt sends the upload
   }
 }
 
@@ -60,7 +60,7 @@ export async function openSession() {
       showBanner("starting");
     } else {
       showBanner("disconnected");
-      await sleep(POLL_INTERVAL_MS);
+      await sleep(POLL_INTERVAL_MILLISECONDS);
     }
   }
 }

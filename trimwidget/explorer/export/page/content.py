@@ -33,7 +33,7 @@ class ScatterContent:
         self._values = data.values[self._rows]
         points = plane.project_rows(picture)[self._rows]
         self._framing = framing = Framing.from_points(points, data.p)
-        home_box = framing.enclose_region(picture.get_region(plane.basis, outline))
+        default_box = framing.enclose_region(picture.get_region(plane.basis, outline))
         self.title = f"{plane.labels[1]} against {plane.labels[0]}"
         if plane.columns is None:
             self.title = f"{data.p:,} columns in two dimensions"
@@ -45,7 +45,8 @@ class ScatterContent:
         ]
         self.plot = {
             "kind": "scatter",
-            "framing": encode_axes(plane, framing, points) | {"box": encode_box(home_box, framing)},
+            "framing": encode_axes(plane, framing, points)
+            | {"box": encode_box(default_box, framing)},
             "labels": plane.labels,
             "points": framing.to_canvas(points).tobytes(),
             "incomplete": get_incomplete_mask(data)[self._rows].tobytes() * data.has_missing_cells,
