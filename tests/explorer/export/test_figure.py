@@ -85,3 +85,17 @@ def test_the_figure_has_the_zoom_and_the_posterior_map(explore, tmp_path):
     top_right = explorer.model.predict_proba(np.array([[4, 80.0]])).argmax()
     assert to_hex(image.get_array()[0, -1, :3] / 255) == explorer.picture.colours[top_right]
     assert explorer.save(tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_figure_states_each_transform_and_has_signed_ticks(explore):
+    table = datasets.wholesale()[["Fresh", "Milk"]].set_axis(["$\\x$", "Milk"], axis=1) - [4000, 0]
+    explorer = explore(table, scale={"$\\x$": "asinh", "Milk": "log"})
+    figure = explorer.to_figure()
+    figure.draw_without_rendering()  # fails if a name is parsed as TeX
+    [axes], scaling = figure.axes, explorer.prepared.scaling
+    assert scaling.describe(table.columns) in figure.get_supxlabel().replace("\n", " ")
+    ticks = axes.get_xticks()
+    assert ticks.min() < 0 < ticks.max()
+    pixels = axes.transData.transform([[tick, 1000] for tick in ticks])[:, 0]
+    slopes = np.diff(pixels) / np.diff(np.arcsinh(ticks / scaling.asinh_cofactors[0]))
+    assert slopes == pytest.approx(slopes[0])

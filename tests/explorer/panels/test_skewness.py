@@ -48,6 +48,11 @@ def test_means_and_locations_are_listed_in_the_original_units(explorer):
         assert f"<td>{explorer.prepared.to_original(points)[1, 1]:.4g}</td>" in panel.table.value
 
 
+def test_the_note_names_the_transformed_columns(explorer):
+    explorer.state.load(scale={"Bfat": "log"})
+    assert "holds for log(Bfat)," in explorer.wait().tabs.select("Views", "Skewness").table.value
+
+
 def test_the_sections_are_hidden_with_the_method(explorer):
     explorer.controls.methods.comparison_button.click()
     explorer.method = "tclust"

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib.path import Path
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import multivariate_normal
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -12,6 +13,7 @@ from trimwidget.explorer import METHODS
 from trimwidget.explorer.plots.colouring import colour_by_column
 from trimwidget.explorer.plots.tooltip import get_tooltip_lines
 from trimwidget.plotting.colouring import TRIMMED_FLAG
+from trimwidget.plotting.trimming import compute_score_curve
 
 
 def get_sent_points(explorer):
@@ -162,6 +164,17 @@ def test_contours_lie_inside_the_frame(explore_settled, method):
         assert len(frame["outlines"]) == explorer.k and ((vertices > low) & (vertices < high)).all()
     explorer.outline = "region"
     assert "trimmed rows can" in explorer.view.plot.caption.value
+
+
+def test_trimming_scores_are_log_densities_before_standardization(explore_settled):
+    table = datasets.faithful()
+    for scale, values in [("robust", table), (dict.fromkeys(table, "log"), np.log(table))]:
+        explorer = explore_settled(table, k=1, alpha=0, c=1e4, scale=scale)
+        curve = compute_score_curve(explorer.picture)
+        expected = multivariate_normal(values.mean(), values.cov(ddof=0)).logpdf(values)
+        assert curve.scores == pytest.approx(np.sort(expected), abs=1e-4)
+        assert curve.threshold == pytest.approx(expected.min(), abs=1e-4)
+        assert ("transformed" in curve.label) == (scale != "robust")
 
 
 def test_the_trimming_plot_counts_weights(explore_settled, blobs):

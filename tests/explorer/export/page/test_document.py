@@ -66,6 +66,11 @@ def test_stops_include_the_settings_and_bound_the_size(explore_settled, k):
     assert len(alphas) * sum(ks) * len(cs) <= 800
 
 
+def test_page_states_each_transform(explore_settled, few_stops):
+    explorer = explore_settled(tw.datasets.faithful(), scale={"waiting": "log"})
+    assert b"Fitted as log(waiting), with the other" in encode_page(explorer.state)
+
+
 def test_page_holds_only_drawn_and_requested_columns(explore_settled, few_stops):
     table = tw.datasets.ais().assign(secret_column="secret_cell")
     table.index = [f"secret_label_{i}" for i in range(len(table))]
