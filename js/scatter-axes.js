@@ -41,7 +41,8 @@ function computeTicks([start, end], count, transform) {
     values = [];
     for (const value of candidates) {
       const y = toCoordinate(value);
-      if (y > start - 2 * minGap && y < end + 2 * minGap && values.every((other) => Math.abs(y - toCoordinate(other)) >= minGap)) values.push(value);
+      const hasGapTo = (other) => Math.abs(y - toCoordinate(other)) >= (other ? minGap : minGap / 2);
+      if (y > start - 2 * minGap && y < end + 2 * minGap && values.every(hasGapTo)) values.push(value);
     }
   }
   return values.filter((value) => value >= low && value <= high).map((value) => [toCoordinate(value), formatTick(value)]);

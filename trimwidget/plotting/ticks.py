@@ -67,7 +67,9 @@ class ColumnAxis:
         # Candidates just outside the range compete too, so that the pattern holds at its ends.
         for value, position in zip(candidates, self.to_coordinates(candidates), strict=True):
             is_near = start - 2 * min_gap < position < end + 2 * min_gap
-            if is_near and all(abs(position - other) >= min_gap for other in ticks.values()):
+            # The label "0" is short, so it needs half the gap.
+            gaps = (abs(position - other) * (1 if tick else 2) for tick, other in ticks.items())
+            if is_near and all(gap >= min_gap for gap in gaps):
                 ticks[value] = position
         return np.sort([value for value in ticks if low <= value <= high])
 

@@ -47,7 +47,7 @@ def compute_score_curve(fitted: FittedRows) -> ScoreCurve:
     shift, label = 0.0, "Negative distance"
     if fit.family.has_density:
         shift = -float(np.log(scaling.spreads).sum())  # the log Jacobian of the standardization
-        label = "Log density" if scaling.is_linear.all() else "Log density of transformed values"
+        label = "Log density" if scaling.is_linear.all() else "Log density (transformed)"
     scores, threshold = fit.scores[rows] + shift, fit.threshold + shift
     high, reference = scores[-1], np.interp(0.05, fractions, scores)
     low = max(scores[0], high - _MAX_RANGE_FACTOR * (high - min(reference, threshold)))

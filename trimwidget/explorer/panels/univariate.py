@@ -166,7 +166,7 @@ class Modes(View):
             return [modes, format_value(bandwidth, 4), p_value_cell]
 
         scaling, names = self.state.prepared.scaling, self.state.prepared.names
-        units = "" if scaling.is_linear[0] else f" in {scaling.format_transforms(names)[0]}"
+        units = "" if scaling.is_linear[0] else f" of {scaling.format_transforms(names)[0]}"
         header = ["Modes", f"Critical bandwidth{units}", "P-value"]
         body = (
             []

@@ -42,7 +42,7 @@ class KernelDensity(View):
         self.modes = chart.add_points(colors=[TEXT_COLOUR], marker="triangle-down")
         self.switch.disabled = len(histogram.distinct_values) < 2
         formula = histogram.scaling.format_transforms(self.state.prepared.names)[0]
-        self.units.value = render_note("" if histogram.axis.is_linear else f"in {formula}")
+        self.units.value = render_note(f"Bandwidths of {formula}" * (not histogram.axis.is_linear))
         self._refresh()
 
     def draw(self, bandwidth: float) -> None:
