@@ -39,29 +39,29 @@ function drawMark(parent, name, mark, xScale, yScale) {
 }
 
 // Returns a function that shows a fit.
-function createHistogram(container, { axis, xLimits, yLimits }, fit) {
-  const svg = appendSvg("svg", container, { role: "img", "aria-label": `Histogram of ${axis.label}` });
+function createHistogram(container, { label, transform, xLimits, yLimits }, fit) {
+  const svg = appendSvg("svg", container, { role: "img", "aria-label": `Histogram of ${label}` });
   const model = new LocalModel();
   let xScale, pointer;
   const tooltip = new Tooltip(model, container, () => pointer);
 
-  function draw() {
+  function drawHistogram() {
     const [right, top, bottom] = [container.clientWidth - 16, 8, container.clientHeight - 42];
     const middle = bottom - POSTERIOR_CHART_PIXELS;
-    const countScale = new AxisScale(yLimits, [middle - 10, top]);
-    const posteriorScale = new AxisScale([-0.03, 1.03], [bottom, middle]);
-    const countTicks = countScale.computeTicks(45).filter(([, label]) => !label.startsWith("−"));
-    const left = Math.max(56, getLabelWidth(countTicks) + 30);
-    xScale = new AxisScale(xLimits, [left, right], axis.logOffset);
+    const countScale = makePixelScale(yLimits, [middle - 10, top], true);
+    const posteriorScale = makePixelScale([-0.03, 1.03], [bottom, middle], true);
+    countScale.ticks = countScale.ticks.filter(([, text]) => !text.startsWith("−"));
+    const left = Math.max(56, getLabelWidth(countScale.ticks) + 30);
+    xScale = makePixelScale(xLimits, [left, right], false, transform);
     svg.replaceChildren();
     const viewBox = [left, top, right - left, bottom - top];
     const clipped = appendSvg("svg", svg, { x: left, y: top, width: viewBox[2], height: viewBox[3], viewBox: viewBox.join(" ") });
     for (const [name, mark] of Object.entries(fit.marks)) {
       drawMark(clipped, name, mark, xScale, name === "posteriors" ? posteriorScale : countScale);
     }
-    drawYAxis(svg, countScale, left, "Rows per bin", countTicks);
-    drawYAxis(svg, posteriorScale, left, "Posterior", posteriorScale.computeTicks(30));
-    drawXAxis(svg, xScale, bottom, axis.label);
+    drawYAxis(svg, countScale, left, "Rows per bin");
+    drawYAxis(svg, posteriorScale, left, "Posterior");
+    drawXAxis(svg, xScale, bottom, label);
     tooltip.requestLines();
     container.dispatchEvent(new CustomEvent("tw-painted", { bubbles: true, detail: fit }));
   }
@@ -70,10 +70,11 @@ function createHistogram(container, { axis, xLimits, yLimits }, fit) {
   model.on("send:hover", ({ row }) => {
     const { x, lines } = decodeMark(fit.marks.posteriors);
     const distances = Array.from(x, (value) => Math.abs(xScale.toPixel(value) - row));
-    const nearest = distances.indexOf(Math.min(...distances));
-    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(x[nearest]) / (xLimits[1] - xLimits[0]))));
-    const value = formatTick(Number((x[nearest] - xScale.offset).toPrecision(Math.min(14, 4 + extraDigits))));
-    model.trigger("msg:custom", { row, lines: [[axis.label, value], ...listPosteriors(fit, lines.map((y) => y[nearest]))] });
+    const nearestIndex = distances.indexOf(Math.min(...distances));
+    const { toValue } = makeTransform(transform);
+    const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(toValue(x[nearestIndex])) / (toValue(xLimits[1]) - toValue(xLimits[0])))));
+    const value = formatTick(Number(toValue(x[nearestIndex]).toPrecision(Math.min(14, 4 + extraDigits))));
+    model.trigger("msg:custom", { row, lines: [[label, value], ...listPosteriors(fit, lines.map((y) => y[nearestIndex]))] });
   });
   container.onpointermove = container.onpointerdown = ({ clientX, clientY }) => {
     const bounds = container.getBoundingClientRect();
@@ -81,9 +82,9 @@ function createHistogram(container, { axis, xLimits, yLimits }, fit) {
     tooltip.setRow(pointer[0] >= xScale.start && pointer[0] <= xScale.end ? pointer[0] : null);
   };
   container.onpointerleave = ({ pointerType }) => pointerType === "touch" || tooltip.setRow(null);
-  new ResizeObserver(draw).observe(container);
+  new ResizeObserver(drawHistogram).observe(container);
   return (nextFit) => {
     fit = nextFit;
-    draw();
+    drawHistogram();
   };
 }
