@@ -243,10 +243,14 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         if data.preprocessor is not None:
             self.feature_names_in_ = np.array(data.preprocessor.names, dtype=object)
         self.labels_, self.objective_ = data.expand_rows(fit.labels, NO_CLUSTER), fit.objective
-        self.category_probabilities_ = tabulate_levels(fit, data)
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self._set_fitted_parameters(fit, data)
         return self
+
+    @property
+    def category_probabilities_(self) -> dict[str, pd.DataFrame]:
+        check_is_fitted(self, "fit_")
+        return tabulate_levels(self.fit_, self.preprocessor_)
 
     def _validate_rows(self, X: Any, sample_weight: ArrayLike | None, reset: bool) -> Data:
         is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size > 0

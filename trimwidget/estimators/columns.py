@@ -160,14 +160,13 @@ def to_user_rows(preprocessor: Preprocessor, values: Array, index: Any, is_frame
     return frame if is_frame else frame.to_numpy()
 
 
-def tabulate_levels(fit: Fit, data: Data) -> dict[str, pd.DataFrame]:
+def tabulate_levels(fit: Fit, preprocessor: Any) -> dict[str, pd.DataFrame]:
     """For each coded column, the clusters' probabilities of its levels."""
     tables = {}
     for j, probabilities in fit.level_probabilities.items():
-        assert data.preprocessor is not None
-        levels = data.preprocessor.schema.levels[j] or ("zero", "not zero")
+        levels = preprocessor.schema.levels[j] or ("zero", "not zero")
         table = pd.DataFrame(probabilities, columns=list(levels))
-        tables[data.preprocessor.names[j]] = table.rename_axis(index="cluster")
+        tables[preprocessor.names[j]] = table.rename_axis(index="cluster")
     return tables
 
 

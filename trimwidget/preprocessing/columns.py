@@ -55,7 +55,10 @@ def name_keys(option: Any, frame: pd.DataFrame) -> Any:
     if not isinstance(option, Mapping):
         return option
     names = column_names(frame)
-    return {names[locate_columns(frame, [key])[0]]: option[key] for key in option}
+    is_named = option.keys() <= set(names)
+    return {
+        key if is_named else names[locate_columns(frame, [key])[0]]: option[key] for key in option
+    }
 
 
 def get_kind(column: pd.Series) -> str:

@@ -1,6 +1,7 @@
 """The split of scaled rows into the numbers and the level codes that a model fits."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Encoding:
     zeros: Array  # (p,): the scaled value of 0 in a zero-inflated column, and otherwise NaN
     rounding_steps: Array  # (p,): scaled, in an ordinal column, and otherwise 0
 
-    @property
+    @cached_property
     def level_slices(self) -> list[slice]:
         """Where each coded column's levels lie among all levels."""
         ends = self.level_counts.cumsum().tolist()

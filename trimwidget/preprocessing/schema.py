@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -50,7 +51,7 @@ class Schema:
 
     def has_type(self, *types: str) -> Array:
         """(p,) whether each column has one of these types."""
-        return np.isin(self.types, types)
+        return np.array([column_type in types for column_type in self.types])
 
     def is_indexed(self, j: int) -> bool:
         """Whether column j holds indices into its `levels`."""
@@ -76,9 +77,9 @@ class Schema:
             return np.where(np.isinf(numbers) | np.isin(numbers, missing_codes), np.nan, numbers)
         # Levels are matched as text, because a later file may give 1 as 1.0 or as "1".
         index_by_text = {str(level): index for index, level in enumerate(self.levels[j])}
-        indices, cells = pd.factorize(column)
+        indices, cells = _factorize(column)
         found = [index_by_text.get(str(_to_level(cell)), np.nan) for cell in cells]
-        return np.array([*found, np.nan])[indices]
+        return np.array([*found, np.nan]).take(indices)
 
     def decode(self, j: int, values: Array) -> Any:
         """The inverse of `encode`. A value between two levels gives the nearer one."""
@@ -99,8 +100,8 @@ class Schema:
 
 def get_dtype_type(column: pd.Series) -> str:
     """The type that a column's dtype gives. Dates count as continuous, which refuses them."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        return ORDINAL
+    if isinstance(dtype := column.dtype, pd.CategoricalDtype):
+        return ORDINAL if dtype.ordered else CATEGORICAL
     return CONTINUOUS if get_kind(column) in ("numbers", "dates or times") else CATEGORICAL
 
 
@@ -116,6 +117,14 @@ def _to_level(cell: Any) -> Level:
     return value if isinstance(value, int) else str(value)
 
 
+def _factorize(column: pd.Series) -> tuple[Array, list[Any]]:
+    """Each cell's index into a list of distinct values, or −1 if it is missing."""
+    if isinstance(array := column.array, pd.Categorical):
+        return array.codes, array.categories.tolist()
+    indices, cells = array.factorize()
+    return indices, cells.tolist()
+
+
 def _find_levels(
     name: str, column: pd.Series, column_type: str, missing_codes: Sequence[float]
 ) -> tuple[Level, ...]:
@@ -128,15 +137,17 @@ def _find_levels(
             )
         column, is_categories = pd.Series(to_numbers(column)), False
     try:
-        cells = column.dropna().unique()
+        indices, cells = _factorize(column)
     except TypeError as error:
         raise ValueError(f"Column {name!r} holds lists or other objects. Leave it out.") from error
+    if is_categories:
+        cells = [*compress(cells, np.bincount(indices + np.intp(1), minlength=1)[1:])]
     if len(cells) > (limit := MAX_LEVELS[column_type]):
         raise ValueError(
             f"Column {name!r} has {len(cells):,} levels, and the limit for a column of type "
             f"{column_type!r} is {limit:,}. Merge its rare levels, or leave it out."
         )
-    levels = [*map(_to_level, cells.sort_values() if is_categories else cells)]
+    levels = [*map(_to_level, cells)]
     if not is_categories:
         levels.sort(key=lambda level: (isinstance(level, str), level))
     missing = {*missing_codes, np.inf, -np.inf}

@@ -1,12 +1,14 @@
 """Each model, extended by categorical, zero-inflated and ordinal columns."""
 
 from collections.abc import Mapping
+from copy import replace
 from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from ..._native.em import Steps, make_steps
+from ..._native.em import Steps
 from ..._native.simd import WIDTH
 from ..._native.workspace import DiscreteColumns, WorkspaceSizes
 from ..._utils.typing import Array
@@ -38,7 +40,7 @@ class Mixed(Family):
     distance_weights: tuple[float, ...] = field(repr=False)
     rounding_variances: tuple[float, ...] = field(repr=False)
 
-    @property
+    @cached_property
     def continuous(self) -> Any:
         model: Any = type(self).__bases__[1]
         return model(**{one.name: getattr(self, one.name) for one in fields(model)})
@@ -50,8 +52,7 @@ class Mixed(Family):
 
     @property
     def steps(self) -> Steps:
-        steps = {name: getattr(self.continuous.steps, name) for name in Steps.field_types}
-        return make_steps(**steps | {name: getattr(kernels, name) for name in _EXTENDED_STEPS})
+        return _extend_steps(self.continuous.steps)
 
     def get_layout(self, p: int) -> ParameterLayout:
         shapes = {**self.continuous.get_layout(p).shapes, "probabilities": (len(self.frequencies),)}
@@ -65,6 +66,7 @@ class Mixed(Family):
             continuous.get_layout(p).scatter_size,
         )
         scratch_size = max(sizes.scratch_size, kernels.get_scratch_size(level_count, scatter_size))
+        steps = continuous.steps
         discrete = DiscreteColumns(
             column_count=len(self.level_counts),
             level_count=level_count,
@@ -78,7 +80,7 @@ class Mixed(Family):
             scatter_stride=1 if scatter_size == p else p + 1,
             is_mixture=self.is_mixture,
             buffer_offset=scratch_size,
-            **{f"base_{name}": getattr(continuous.steps, name) for name in _EXTENDED_STEPS},
+            **{f"base_{name}": getattr(steps, name) for name in _EXTENDED_STEPS},
         )
         return sizes._replace(
             parameter_width=sizes.parameter_width + level_count,
@@ -137,6 +139,11 @@ class MixedSkewNormal(Mixed, SkewNormal):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "has_missing_cells", True)
+
+
+@cache
+def _extend_steps(base: Steps) -> Steps:
+    return replace(base, **{name: getattr(kernels, name) for name in _EXTENDED_STEPS})
 
 
 def add_discrete_columns(family: Any, data: Data) -> Family:
