@@ -28,17 +28,14 @@ class MethodControls(View):
             "Show the Gaussian mixture at the same settings",
         )
         self._can_compare = open_comparison is not None
-        self._created_controls: list[tuple[Option, View]] = []  # options are not hashable
+        self._created_controls: dict[int, View] = {}  # by `id`, as options are not hashable
         self.on_input(self.method, lambda method: state.update(method=method))
         self.watch(self._refresh, "method", "options")
 
     def _get_or_create_control(self, option: Option) -> View:
-        for existing, control in self._created_controls:
-            if existing is option:
-                return control
-        control = make_option_control(self.state, option)
-        self._created_controls.append((option, control))
-        return control
+        if id(option) not in self._created_controls:
+            self._created_controls[id(option)] = make_option_control(self.state, option)
+        return self._created_controls[id(option)]
 
     def _refresh(self) -> None:
         set_traits_silently(self.method, value=self.state.method)
@@ -47,7 +44,7 @@ class MethodControls(View):
             for option in self.state.applicable_options
         }
         shown = list(self.option_controls.values())
-        hidden = [control for _, control in self._created_controls if control not in shown]
+        hidden = [control for control in self._created_controls.values() if control not in shown]
         for control in (*shown, *hidden):
             set_visible(control, control in shown)
         set_visible(self.comparison_button, self._can_compare and self.state.family.has_skewness)

@@ -28,7 +28,9 @@ def make_option_control(state: State, option: Option) -> View:
     raise TypeError(f"Option {option.name!r} has the unsupported type {type(option).__name__}.")
 
 
-class _OptionControl(View):
+class ValueControl(View):
+    """A checkbox or number box that holds the value of one estimator parameter."""
+
     def __init__(self, state: State, option: Option, widget: Any) -> None:
         super().__init__(state, "tw-option", f"tw-{option.name.replace('_', '-')}")
         self.widget, widget.description = widget, option.label
@@ -38,10 +40,10 @@ class _OptionControl(View):
         self.watch(self._refresh, "method", "options")
 
     def _get_updates(self, value: Any) -> dict[str, Any]:
-        raise NotImplementedError
+        return {self._option.name: value}
 
     def _display_value(self, parameters: dict[str, Any]) -> None:
-        raise NotImplementedError
+        set_traits_silently(self.widget, value=parameters[self._option.name])
 
     def _on_input(self, value: Any) -> None:
         try:
@@ -54,17 +56,7 @@ class _OptionControl(View):
             self._display_value(self.state.parameters)
 
 
-class ValueControl(_OptionControl):
-    """A checkbox or number box that holds the value of one estimator parameter."""
-
-    def _get_updates(self, value: Any) -> dict[str, Any]:
-        return {self._option.name: value}
-
-    def _display_value(self, parameters: dict[str, Any]) -> None:
-        set_traits_silently(self.widget, value=parameters[self._option.name])
-
-
-class ChoiceControl(_OptionControl):
+class ChoiceControl(ValueControl):
     """A dropdown of an option's choices. One without updates is listed only while selected."""
 
     def __init__(self, state: State, option: ChoiceOption) -> None:
