@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._utils.validation import check_option
 from .contaminated import make_labelled_frame
 
 TRUE_PARAMETERS = {
@@ -29,9 +30,7 @@ def skewed_groups(contamination: str = "none", random_state: Any = None) -> pd.D
     >>> skewed_groups("scattered", random_state=0).shape
     (500, 3)
     """
-    if contamination not in CONTAMINATIONS:
-        options = " or ".join(map(repr, CONTAMINATIONS))
-        raise ValueError(f"contamination={contamination!r} is not valid: use {options}.")
+    check_option("contamination", contamination, CONTAMINATIONS)
     rng = np.random.default_rng(random_state)
     weights, *component_parameters = TRUE_PARAMETERS.values()
     groups = [

@@ -40,17 +40,15 @@ class StaticPreview(View):
     def show(self, widget: w.Widget) -> None:
         """Display `widget` and, unless the host is Voila, its static preview."""
         bundle = w.Widget._repr_mimebundle_(widget)
-        shell = get_ipython()
-        request = getattr(shell, "parent_header", {}).get("content", {})
-        if "VOILA_BASE_URL" in os.environ:
-            display(bundle, raw=True)  # nothing is saved
-        elif not request.get("allow_stdin"):
+        display(bundle, raw=True)
+        if "VOILA_BASE_URL" in os.environ:  # nothing is saved
+            return
+        request = getattr(get_ipython(), "parent_header", {}).get("content", {})
+        if not request.get("allow_stdin"):
             # Non-interactive execution, as in nbconvert, does not wait for a later update.
             # The image is a separate output, as an HTML export prefers a bundle's widget.
-            display(bundle, raw=True)
             display(add_static_preview({"text/plain": bundle["text/plain"]}, self.state), raw=True)
         else:
-            display(bundle, raw=True)
             self._output = display(self._make_bundle(), raw=True, display_id=True)
             self._redraw()
 

@@ -8,6 +8,7 @@ import anywidget
 import traitlets as t
 
 from ..state import State
+from .helpers import close_widgets
 
 _PACKAGE_DIRECTORY = Path(__file__).parents[2]
 # A wheel holds js/ as static/; an editable install reads the repository's directory.
@@ -33,15 +34,10 @@ class _Stylesheet(anywidget.AnyWidget):
         read_assets(*sorted(path.name for path in _ASSET_DIRECTORY.glob("*.css")))
     ).tag(sync=True)
 
-    def close(self) -> None:
-        if self.comm is not None:
-            self.layout.close()
-        super().close()
-
 
 def ensure_stylesheet(state: State) -> None:
     """Create one stylesheet widget for all views of `state`, to be closed with it."""
     if state not in _STYLED_STATES:
         _STYLED_STATES.add(state)
         stylesheet = _Stylesheet()
-        state.observe(lambda change: stylesheet.close(), "is_closed")
+        state.observe(lambda change: close_widgets(stylesheet), "is_closed")
