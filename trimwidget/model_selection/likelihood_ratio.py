@@ -36,9 +36,8 @@ class LikelihoodRatio:
         would reject too often."""
         null_fit = self._null.refine(data, [self._warm_start])
         alternative_fit = self._alternative.solve(data, [null_fit])
-        gain = alternative_fit.compute_signed_objective(data) - null_fit.compute_signed_objective(
-            data
-        )
+        gain = alternative_fit.compute_signed_objective(data)
+        gain -= null_fit.compute_signed_objective(data)
         return max(0.0, 2 * gain)
 
     def screen_statistic(self, data: Data, target: float, is_brief: bool = False) -> float:
@@ -76,6 +75,5 @@ class LikelihoodRatio:
             project=True,
             **options,
         )
-        return max(
-            0.0, 2 * (max(result.log_likelihood for result in results) - null.log_likelihood)
-        )
+        gain = max(result.log_likelihood for result in results) - null.log_likelihood
+        return max(0.0, 2 * gain)

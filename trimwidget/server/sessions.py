@@ -48,9 +48,7 @@ class SessionPool:
 
     async def create_session(self, checkpoint: bytes = b"", upload: bytes = b"") -> Session:
         """Assign a session to a new visitor, without waiting for its `startup`."""
-        if self.preheated_session is not None and await self._has_failed(
-            preheated := self.preheated_session
-        ):
+        if (preheated := self.preheated_session) is not None and await self._has_failed(preheated):
             self._stop_session(preheated)
             self.preheated_session = None
         if len(self.sessions) >= self.max_visitors:

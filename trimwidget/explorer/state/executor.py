@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 type Task = Callable[[Callable[[], None]], None]
 
@@ -135,5 +136,4 @@ class LatestTaskExecutor:
         except TaskCancelled:
             pass
         except Exception as error:
-            exception = error  # `error` is unbound when this block ends
-            self.post(lambda: report_error(exception))
+            self.post(partial(report_error, error))

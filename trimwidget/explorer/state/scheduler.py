@@ -97,10 +97,8 @@ class FitScheduler:
         if picture.data is not table.data:
             picture = replace(picture, prepared=table.prepared, data=table.data)
         cached = self._cache.get(key := make_cache_key(picture.settings))
-        new_fit, known_fits = (
-            _to_stored_fit(picture),
-            (request.stored_fit, cached and _to_stored_fit(cached)),
-        )
+        new_fit = _to_stored_fit(picture)
+        known_fits = request.stored_fit, cached and _to_stored_fit(cached)
         if not any(fit and fit.is_better_than(new_fit) for fit in known_fits):
             self._best_fits.add(table, picture.settings, new_fit)
             self._cache.put(key, picture)
@@ -184,15 +182,13 @@ class FitScheduler:
         self._preview_executor.join()
         check_cancelled()
         estimator = make_estimator(request.settings)
+        data, stored_fit = request.table.data, request.stored_fit
         with self._report_compilation(self._search_executor, request):
             start_time = time.perf_counter()
-            fit = estimator.solve(request.table.data, progress_callback=report_progress)
-            stored_fit = request.stored_fit
-            if stored_fit and stored_fit.is_better_than(
-                StoredFit.from_fit(fit, request.table.data)
-            ):
+            fit = estimator.solve(data, progress_callback=report_progress)
+            if stored_fit and stored_fit.is_better_than(StoredFit.from_fit(fit, data)):
                 estimator.set_params(init=stored_fit.parameters)
-                fit = estimator.solve(request.table.data, progress_callback=report_progress)
+                fit = estimator.solve(data, progress_callback=report_progress)
             seconds = time.perf_counter() - start_time
             picture = make_picture(request.table, request.settings, fit, estimator, True, seconds)
         check_cancelled()

@@ -159,12 +159,9 @@ class Job(View):
 
     def _stop_task(self, message: str, kind: NoteKind = "note") -> None:
         self._executor.cancel()
-        self._has_transient_message = False
-        self._is_requested, self.running, self._message.value = (
-            False,
-            False,
-            render_note(message, kind),
-        )
+        self._is_requested = self._has_transient_message = False
+        self.running = False
+        self._message.value = render_note(message, kind)
         set_visible(self._start_button, bool(message) or not self._automatic)
 
     def _on_error(self, error: Exception) -> None:

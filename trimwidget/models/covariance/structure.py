@@ -71,17 +71,17 @@ class CovarianceStructure:
         return 1 + bounded + rotations * p * (p - 1) / 2
 
     def make_estimator(self, p: int, min_variance: float = 0.0) -> orientations.ScatterEstimator:
-        max_ratio = self.c ** (1 / p) if self.bounds_determinants else self.c
-        max_shape_ratio = (
-            (self.c_shape or _DEFAULT_SHAPE_RATIO) if self.bounds_determinants else self.c
-        )
+        max_volume_ratio = max_shape_ratio = self.c
+        if self.bounds_determinants:
+            max_volume_ratio = self.c ** (1 / p)
+            max_shape_ratio = self.c_shape or _DEFAULT_SHAPE_RATIO
+        if self.has_equal_volumes:
+            max_volume_ratio = 1.0
         constraint = Constraint(
             bounds_determinants=self.bounds_determinants,
             has_equal_volumes=self.has_equal_volumes,
             has_equal_shapes=self.code[1] != "V",
-            max_volume_ratio=1.0
-            if self.has_equal_volumes
-            else min(max_ratio, _MAX_EIGENVALUE_RATIO),
+            max_volume_ratio=min(max_volume_ratio, _MAX_EIGENVALUE_RATIO),
             max_shape_ratio=min(max_shape_ratio, _MAX_EIGENVALUE_RATIO),
             min_variance=max(min_variance, _MIN_VARIANCE),
         )

@@ -32,9 +32,8 @@ class Compare(View):
         self.editor = Editor(state)
         self.linked_state = make_linked_state(state, self._get_comparison_settings())
         self.scatter, self.summary = ScatterView(self.linked_state), Summary(self.linked_state)
-        self.scene = w.Dropdown(description="Scene", options=[_USER_DATA_TITLE, *SCENES]).add_class(
-            "tw-scene"
-        )
+        self.scene = w.Dropdown(description="Scene", options=[_USER_DATA_TITLE, *SCENES])
+        self.scene.add_class("tw-scene")
         self.undo_button = self.make_button("Undo", self.editor.undo, "Undo the last edit")
         self.restore_button = self.make_button("Restore", self.editor.restore, "Undo every edit")
         self.sentence = w.HTML().add_class("tw-sentence")
@@ -82,10 +81,8 @@ class Compare(View):
         hint = "Moving points needs two columns: choose a scene." if is_univariate else _HINT
         self.sentence.value = render_text(scene.sentence) if scene else render_note(hint)
         self.title.value = render_text(scene.contrast_name if scene else "Plain k-means")
-        self.undo_button.disabled, self.restore_button.disabled = (
-            not self.state.table.undo_stack,
-            not self.state.table.is_edited,
-        )
+        self.undo_button.disabled = not self.state.table.undo_stack
+        self.restore_button.disabled = not self.state.table.is_edited
         if not is_univariate:
             synchronize_state(self.linked_state, self.state, self._get_comparison_settings())
         for widget in (self.title, self.scatter, self.summary):

@@ -42,10 +42,8 @@ class Steps(View):
             state.table, fit_state=FitState(auto_refit=False, postprocess=self._style_picture)
         )
         self.scatter = ScatterView(self.playback_state)
-        self.playback_state.tools, self.playback_state.tool = (
-            {"centres": ("Place centres", self.move_centre)},
-            "centres",
-        )
+        self.playback_state.tools = {"centres": ("Place centres", self.move_centre)}
+        self.playback_state.tool = "centres"
         self.back_button = self.make_button("Back", lambda: self._seek_frame(self._frame_index - 1))
         self.step_button = self.make_button("Step", self.step_forward)
         self.play_button = self.make_button(
@@ -100,9 +98,8 @@ class Steps(View):
             self._press_point, self._dragged_centre = pointer.point, None
         elif self._centres is not None:
             if self._dragged_centre is None:
-                self._dragged_centre = self._choose_centre(
-                    (pointer.point != self._press_point).any()
-                )
+                is_drag = (pointer.point != self._press_point).any()
+                self._dragged_centre = self._choose_centre(is_drag)
             centre = self._centres[self._dragged_centre]
             centre += (pointer.point - centre @ basis) @ np.linalg.pinv(basis)
             self._seek_frame(0)
@@ -164,10 +161,8 @@ class Steps(View):
     def _show_frame(self, main_picture: Picture, frame: PlaybackFrame) -> None:
         self.frame = frame
         self.playback_state.show_fit(frame.fit)
-        self.back_button.disabled, self.step_button.disabled = (
-            not self._frame_index,
-            frame.phase == "end",
-        )
+        self.back_button.disabled = not self._frame_index
+        self.step_button.disabled = frame.phase == "end"
         heading, sentence = _describe_frame(frame, main_picture)
         hint = "Click to place each centre in turn, or drag one." * (self._frame_index == 0)
         self.caption.value = f"<b>{heading}</b> {render_text(sentence)}{render_note(hint)}"
@@ -175,18 +170,13 @@ class Steps(View):
         self.objective_line.scales["x"].max = iteration_count + 0.5
         x_axis = self.chart.x_axis
         x_axis.tick_values = np.arange(1, iteration_count + 1, 1 + iteration_count // 10)
-        x_axis.label = (
-            f"{main_picture.fit.objective_name.capitalize()} by iteration; dashed: best fit"
-        )
-        low, high = _compute_trace_range(frame.objectives, main_picture.fit.objective)
+        main_fit, objectives = main_picture.fit, np.array(frame.objectives)
+        x_axis.label = f"{main_fit.objective_name.capitalize()} by iteration; dashed: best fit"
+        low, high = _compute_trace_range(frame.objectives, main_fit.objective)
         set_traits_silently(self.chart.y_axis.scale, min=low, max=high)
+        set_traits_silently(self.objective_line, x=np.arange(len(objectives)) + 1.0, y=objectives)
         set_traits_silently(
-            self.objective_line,
-            x=np.arange(len(frame.objectives)) + 1.0,
-            y=np.array(frame.objectives),
-        )
-        set_traits_silently(
-            self.reference_line, x=[0.5, iteration_count + 0.5], y=[main_picture.fit.objective] * 2
+            self.reference_line, x=[0.5, iteration_count + 0.5], y=[main_fit.objective] * 2
         )
         if frame.phase == "end":
             self.playing = False
@@ -231,9 +221,8 @@ def _describe_frame(frame: PlaybackFrame, main_picture: Picture) -> tuple[str, s
     if frame.phase == "end":
         gain = (fit.objective - main_picture.fit.objective) * (1 if fit.higher_is_better else -1)
         verdict = "This is about as good as the main picture's fit."
-        if gain < -_OBJECTIVE_TOLERANCE * (
-            fit.kept_weight if fit.family.has_density else abs(fit.objective)
-        ):
+        scale = fit.kept_weight if fit.family.has_density else abs(fit.objective)
+        if gain < -_OBJECTIVE_TOLERANCE * scale:
             verdict = (
                 "This is only a local optimum: the main picture has "
                 f"{format_value(main_picture.fit.objective, 5)}."

@@ -70,23 +70,15 @@ class Reliability(HighlightingView):
         if picture.fit is not self._outcome_fit:
             self.outcome.value = ""
         optima = self.job.result
-        if (
-            optima is not None and self._find_displayed_rank(optima) is None
-        ):  # the fit is not one of the listed optima
+        if optima is not None and self._find_displayed_rank(optima) is None:
             self.job.invalidate()
         self._draw()
 
     def _find_displayed_rank(self, optima: pd.DataFrame) -> int | None:
-        displayed = self._displayed_solution
-        ranked_solutions = enumerate(optima["solution"])
-        return next(
-            (
-                rank
-                for rank, solution in ranked_solutions
-                if displayed and is_same_optimum(solution, displayed)
-            ),
-            None,
-        )
+        for rank, solution in enumerate(optima["solution"]):
+            if self._displayed_solution and is_same_optimum(solution, self._displayed_solution):
+                return rank
+        return None
 
     def _apply_thorough_result(self, result: ThoroughResult | None) -> None:
         if result is None:
@@ -106,10 +98,8 @@ class Reliability(HighlightingView):
     def _draw(self) -> None:
         optima, picture = self.job.result, self.state.settled_picture
         if optima is None or picture is None:
-            self.verdict.value, self.table.value = (
-                render_block("lead", render_badge("Not checked", "neutral")),
-                "",
-            )
+            self.verdict.value = render_block("lead", render_badge("Not checked", "neutral"))
+            self.table.value = ""
             self.clear_highlight()
             return
         displayed, first_fit = self._find_displayed_rank(optima), optima[optima["own"]].iloc[0]
@@ -132,13 +122,8 @@ class Reliability(HighlightingView):
             self.highlight_rows(
                 picture, find_changed_rows(first_fit["solution"].labels, picture.fit.labels)
             )
-        header = [
-            "Optimum",
-            picture.fit.objective_name.capitalize(),
-            "Gap",
-            "Rows differ",
-            "Searches",
-        ]
+        objective_name = picture.fit.objective_name.capitalize()
+        header = ["Optimum", objective_name, "Gap", "Rows differ", "Searches"]
         self.verdict.value = _render_verdict(optima, displayed_optimum)
         self.table.value = render_table(header, body) + render_note(
             "Click a rival to see it, with the rows that differ ringed." * (len(body) > 1)
@@ -171,12 +156,11 @@ def _render_verdict(optima: pd.DataFrame, displayed: pd.Series) -> Markup:
 
 
 def _find_optima(picture: Picture, report_progress: ProgressReporter) -> pd.DataFrame:
-    seed = picture.settings["random_state"]
     return local_optima(
         picture.to_model(),
         picture.data,
         searches=_SEARCH_COUNT,
-        random_state=seed,
+        random_state=picture.settings["random_state"],
         progress_callback=report_progress,
     )
 
@@ -185,7 +169,6 @@ def _run_thorough_search(picture: Picture, report_progress: ProgressReporter) ->
     model = make_search_estimator(picture.estimator, effort="thorough")
     fit = model.solve(picture.data, [picture.fit], report_progress)
     old, new = to_solution(picture), Solution.from_fit(model, fit, picture.data)
-    is_better = new.is_better_than(old) and not is_same_optimum(new, old)
-    if not is_better:
-        return ThoroughResult(picture.fit, 0.0, fit.agreement[1])
-    return ThoroughResult(fit, new.signed_objective - old.signed_objective, fit.agreement[1])
+    if new.is_better_than(old) and not is_same_optimum(new, old):
+        return ThoroughResult(fit, new.signed_objective - old.signed_objective, fit.agreement[1])
+    return ThoroughResult(picture.fit, 0.0, fit.agreement[1])

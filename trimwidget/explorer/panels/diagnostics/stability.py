@@ -63,10 +63,6 @@ class Stability(View):
 
 
 def _get_severity(jaccard: float) -> Severity:
-    return (
-        "success"
-        if jaccard > RECOVERED_JACCARD
-        else "caution"
-        if jaccard > DISSOLVED_JACCARD
-        else "danger"
-    )
+    if jaccard > RECOVERED_JACCARD:
+        return "success"
+    return "caution" if jaccard > DISSOLVED_JACCARD else "danger"

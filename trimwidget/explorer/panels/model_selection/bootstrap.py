@@ -59,19 +59,13 @@ class BootstrapTest(View):
             self.table.value = ""
             return
         body = [
-            [f"{k} against {k + 1}", f"{statistic:.1f}", format_p_value(p_value)]
-            for k, statistic, p_value in table[["k", "statistic", "p_value"]].itertuples(
-                index=False
-            )
+            [f"{row.k} against {row.k + 1}", f"{row.statistic:.1f}", format_p_value(row.p_value)]
+            for row in table.itertuples()
         ]
         unrejected_ks = table["k"][table["p_value"] > _SIGNIFICANCE_LEVEL].tolist()
-        verdict = (
-            f"Not rejected at {_SIGNIFICANCE_LEVEL:.0%}: k = {', '.join(map(str, unrejected_ks))}."
-        )
-        self.table.value = render_table(
-            ["k", "2 × gain in log-likelihood", "P-value"], body
-        ) + render_note(
-            verdict
-            if unrejected_ks
-            else f"Every k in the table is rejected at {_SIGNIFICANCE_LEVEL:.0%}."
-        )
+        level = f"{_SIGNIFICANCE_LEVEL:.0%}"
+        verdict = f"Every k in the table is rejected at {level}."
+        if unrejected_ks:
+            verdict = f"Not rejected at {level}: k = {', '.join(map(str, unrejected_ks))}."
+        header = ["k", "2 × gain in log-likelihood", "P-value"]
+        self.table.value = render_table(header, body) + render_note(verdict)

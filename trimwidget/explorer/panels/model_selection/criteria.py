@@ -154,13 +154,10 @@ class Criteria(View):
     def _render_solutions(
         self, cells: pd.DataFrame, criterion: str, current_code: str, shows_structure: bool
     ) -> str:
-        if not (
-            self._ranking_cache
-            and self._ranking_cache[0] is cells
-            and self._ranking_cache[1] == criterion
-        ):
-            self._ranking_cache = cells, criterion, distinct_solutions(cells, criterion)
-        solutions: Any = self._ranking_cache[2].itertuples()
+        cache = self._ranking_cache
+        if not (cache and cache[0] is cells and cache[1] == criterion):
+            self._ranking_cache = cache = cells, criterion, distinct_solutions(cells, criterion)
+        solutions: Any = cache[2].itertuples()
         mapped_solutions = cells[CRITERIA[criterion]].tolist()
         current = current_code, self.state.k, self.state.c
         body = []

@@ -56,10 +56,9 @@ class Monitor(HighlightingView):
             show_solution(self.state, self.job.result.fits["solution"].iloc[alpha_index])
 
     def _compute(self, picture: Picture, report_progress: ProgressReporter) -> AlphaPath:
-        max_alpha = self.max_alpha.value
         fits = monitor_alpha(
             picture.data,
-            alphas=np.linspace(0, max_alpha, _ALPHA_STEPS + 1).round(6),
+            alphas=np.linspace(0, self.max_alpha.value, _ALPHA_STEPS + 1).round(6),
             model=picture.estimator,
             known=[to_solution(picture)],
             progress_callback=lambda fraction, fits: report_progress(
@@ -86,10 +85,8 @@ class Monitor(HighlightingView):
             return
         fits, alpha = path.fits, picture.fit.alpha
         self.plot.set_marker(alpha, np.interp(alpha, fits["alpha"], fits["agreement"].fillna(1.0)))
-        first_alphas, stays_trimmed = (
-            path.rows["alpha"].to_numpy(),
-            path.rows["stays_trimmed"].to_numpy(),
-        )
+        first_alphas = path.rows["alpha"].to_numpy()
+        stays_trimmed = path.rows["stays_trimmed"].to_numpy()
         next_fits = fits[fits["alpha"] > alpha].head(1)
         highlight_note = ""
         self.clear_highlight()
