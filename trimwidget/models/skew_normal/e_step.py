@@ -93,10 +93,8 @@ def e_step(
     unused_moments = log_probability + WIDTH
     scratch = unused_moments + moments_size
     for tile in range(first, last):
-        columns, log_densities = (
-            workspace.tiles + tile * p * WIDTH,
-            get_cluster_scores(workspace, tile),
-        )
+        columns = workspace.tiles + tile * p * WIDTH
+        log_densities = get_cluster_scores(workspace, tile)
         largest_bound = splat(-math.inf)
         for j in range(k):
             factors, lowest_limit = workspace.factors + j * workspace.factor_width, splat(0.0)
@@ -119,10 +117,8 @@ def e_step(
         best, assignment = splat(-math.inf), splat(0.0)
         for index in range(2 * k):
             j = index if index < k else index - k
-            bound, cutoff = (
-                load(upper_bounds, j * WIDTH),
-                largest_bound if index < k else best - margin,
-            )
+            bound = load(upper_bounds, j * WIDTH)
+            cutoff = largest_bound if index < k else best - margin
             if not to_bitmask((bound >= cutoff) & (bound > -math.inf)):
                 continue
             store(upper_bounds, j * WIDTH, splat(-math.inf))

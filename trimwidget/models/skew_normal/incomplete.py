@@ -133,10 +133,8 @@ def score_tile(
 ) -> None:
     """See `Completion`."""
     size = p + hyperparameters.q
-    conditional, integral = (
-        get_conditional(factors, size),
-        _get_integral_scratch(scratch, size, size - p),
-    )
+    conditional = get_conditional(factors, size)
+    integral = _get_integral_scratch(scratch, size, size - p)
     condition_tile(conditional, size, columns, WIDTH, slots, slot_count, log_density, scratch)
     multiply_transposed_in_lanes(scratch, slot_count)
     _integrate_latents(hyperparameters, columns + p * WIDTH, WIDTH, scratch, slot_count, integral)
@@ -164,16 +162,8 @@ def complete_tile(
     size, first_latent = p + q, slot_count - q
     integral, latent_means = _get_integral_scratch(covariance, size, q), columns + p * stride
     slopes = integral + -size * q * WIDTH
-    condition_tile(
-        get_conditional(factors, size),
-        size,
-        columns,
-        stride,
-        slots,
-        slot_count,
-        integral,
-        covariance,
-    )
+    conditional = get_conditional(factors, size)
+    condition_tile(conditional, size, columns, stride, slots, slot_count, integral, covariance)
     multiply_transposed_in_lanes(covariance, slot_count)
     _integrate_latents(hyperparameters, latent_means, stride, covariance, slot_count, integral)
 

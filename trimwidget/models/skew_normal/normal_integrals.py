@@ -169,10 +169,8 @@ def integrate_bivariate(a: Vector, b: Vector, r: float) -> tuple[Vector, Vector,
     corner_distance_sq = maximum(
         a * a + conditional_b * conditional_b, b * b + conditional_a * conditional_a
     )
-    edge_a_distance_sq, edge_b_distance_sq = (
-        where(conditional_b < 0.0, corner_distance_sq, a * a),
-        where(conditional_a < 0.0, corner_distance_sq, b * b),
-    )
+    edge_a_distance_sq = where(conditional_b < 0.0, corner_distance_sq, a * a)
+    edge_b_distance_sq = where(conditional_a < 0.0, corner_distance_sq, b * b)
     contains_origin = (a > 0.0) & (b > 0.0)
     min_distance_sq = where(contains_origin, 0.0, minimum(edge_a_distance_sq, edge_b_distance_sq))
     corner = exp(0.5 * (min_distance_sq - corner_distance_sq))
