@@ -77,7 +77,7 @@ class GridSolver:
             diagonals.reverse()
             is_changed = False
             for diagonal in diagonals:
-                is_changed |= self._exchange(diagonal, (1 - self.progress) / len(diagonals))
+                is_changed |= self._refine_cells(diagonal, (1 - self.progress) / len(diagonals))
         return self.finish()
 
     def finish(self) -> dict[GridIndex, Solution]:
@@ -130,7 +130,7 @@ class GridSolver:
         tried.update(untried)
         return untried
 
-    def _exchange(self, indices: list[GridIndex], progress_step: float) -> bool:
+    def _refine_cells(self, indices: list[GridIndex], progress_step: float) -> bool:
         """Refine each cell's untried warm starts. Returns whether there were any."""
         # Including the cell's solution spares inferior starts the final convergence.
         warm_starts = {

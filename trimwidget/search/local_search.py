@@ -72,7 +72,7 @@ def _run_round(stage: SearchStage, kinds: Array, rule: StoppingRule, budget: flo
         is_start,
         noise=_draw_noise(stage, kinds, rule.round_count),
         is_lookahead_short=stage.is_well_separated,
-        max_iter=int(2 * budget / len(kinds)),  # most candidates leave half of their share
+        max_iter=int(2 * budget / len(kinds)),  # most candidates use half of their budget
     )
     stage.start_count += sum(is_start)
     threshold = elite_set.best_log_likelihood - stage.min_improvement
@@ -91,8 +91,8 @@ def _draw_noise(stage: SearchStage, kinds: Array, round_index: int) -> Noise:
     seeds = (uniform * 2**30).astype(np.int64)
     if not stage.runner.can_anneal:
         low, high = config.COPY_PERTURBATIONS
-        of_moves = config.MOVE_PERTURBATION * (uniform < config.PERTURBED_MOVE_FRACTION)
-        return Noise(seeds, np.where(is_copy, low * (high / low) ** uniform, of_moves))
+        move_noise = config.MOVE_PERTURBATION * (uniform < config.PERTURBED_MOVE_FRACTION)
+        return Noise(seeds, np.where(is_copy, low * (high / low) ** uniform, move_noise))
     low, high = config.COPY_TEMPERATURES
     temperatures = np.where(is_copy, low * (high / low) ** uniform, config.MOVE_TEMPERATURE)
     cooling = config.COOLING_ITERATIONS[min(round_index, len(config.COOLING_ITERATIONS) - 1)]
