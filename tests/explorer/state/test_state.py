@@ -154,7 +154,9 @@ def test_compilation_is_reported_and_starts_the_warmup(explore, blobs, monkeypat
 def test_the_warmup_fits_every_method_once(monkeypatch):
     families = []
     monkeypatch.setattr(warmup, "_thread", None)
-    monkeypatch.setattr(trimwidget.Fit, "certainty", lambda fit, data: families.append(fit.family))
+    monkeypatch.setattr(
+        trimwidget.Fit, "compute_certainty", lambda fit, data: families.append(fit.family)
+    )
     for _ in range(2):
         warmup.start_warmup(has_missing_cells=False)
         warmup._thread.join()
