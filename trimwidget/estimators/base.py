@@ -161,11 +161,9 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         self, data: Data, starts: Sequence[Start], calibration: Calibration | None
     ) -> Problem:
         family = add_discrete_columns(self._make_family_for(data, starts).adapt_to(data), data)
-        k, alpha, thread_count = (
-            int(self.n_clusters),
-            float(self.alpha),
-            get_thread_count(self.n_jobs),
-        )
+        k = int(self.n_clusters)
+        alpha = float(self.alpha)
+        thread_count = get_thread_count(self.n_jobs)
         return Problem(family, data, k, alpha, self.fractional, thread_count, calibration)
 
     def _make_search(

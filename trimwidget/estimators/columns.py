@@ -153,8 +153,8 @@ def to_user_rows(preprocessor: Preprocessor, values: Array, index: Any, is_frame
     if (encoding := preprocessor.encoding) is None:
         return values
     schema, zeros = preprocessor.schema, preprocessor.scaling.undo(encoding.zeros)
-    # An amount is not negative, and a zero must not keep the rounding error of its scaling.
-    values = np.where(values <= zeros, 0.0, values)
+    # A zero must not keep the rounding error of its scaling.
+    values = np.where(np.isclose(values, zeros, atol=0), 0.0, values)
     frame = schema.to_frame(values, preprocessor.names, index)
     is_frame = is_frame or any(map(schema.is_indexed, range(frame.shape[1])))
     return frame if is_frame else frame.to_numpy()

@@ -183,10 +183,8 @@ class SubsampledGridSolver(GridSolver):
         best: dict[tuple[type, bool], tuple[float, GridIndex]] = {}
         for index, solution in self.solutions.items():
             for is_icl in {False, solution.classification_objective is not None}:
-                key, cell = (
-                    (type(solution.model), is_icl),
-                    (solution.compute_criterion(self.data, is_icl), index),
-                )
+                key = (type(solution.model), is_icl)
+                cell = (solution.compute_criterion(self.data, is_icl), index)
                 best[key] = min(best.get(key, cell), cell)
         return {index for _, index in best.values()}
 

@@ -80,10 +80,8 @@ def _find_crossings(
     node_indices = np.array(
         [np.floor(grid_coordinates + 1e-9), np.ceil(grid_coordinates - 1e-9)], dtype=np.intp
     )
-    ends, residuals = (
-        grid[node_indices[..., 1], node_indices[..., 0]],
-        values[node_indices[..., 1], node_indices[..., 0]] - level,
-    )
+    ends = grid[node_indices[..., 1], node_indices[..., 0]]
+    residuals = values[node_indices[..., 1], node_indices[..., 0]] - level
     # Subdivide the edges over which the function changes too much to interpolate.
     for _ in range(_MAX_SUBDIVISIONS):
         steep_edges = np.flatnonzero(np.abs(residuals[1] - residuals[0]) > _MAX_EDGE_DIFFERENCE)

@@ -260,6 +260,7 @@ def test_impute_gives_legal_values_and_keeps_the_others(estimator):
     complete = make_table()[0]
     table = make_table(missing_fraction=0.1)[0]
     model = estimator(column_types=TYPES, scale={"amount": "log"}, random_state=0).fit(table)
+    table.loc[0, "amount"] = -1.0
     imputed = model.impute(table)
     assert imputed.notna().all().all() and imputed.index.equals(table.index)
     assert ((imputed.astype(object) == table.astype(object).fillna(-1)) | table.isna()).all().all()

@@ -61,10 +61,8 @@ class Mixed(Family):
 
     def get_workspace_sizes(self, k: int, p: int) -> WorkspaceSizes:
         continuous, level_count = self.continuous, len(self.frequencies)
-        sizes, scatter_size = (
-            continuous.get_workspace_sizes(k, p),
-            continuous.get_layout(p).scatter_size,
-        )
+        sizes = continuous.get_workspace_sizes(k, p)
+        scatter_size = continuous.get_layout(p).scatter_size
         scratch_size = max(sizes.scratch_size, kernels.get_scratch_size(level_count, scatter_size))
         steps = continuous.steps
         discrete = DiscreteColumns(
@@ -158,10 +156,8 @@ def add_discrete_columns(family: Any, data: Data) -> Family:
         )
     if not len(encoding.coded_columns) and not family.has_density:
         return family
-    standardizer, frequencies = (
-        data.standardize(family.is_scale_equivariant).standardizer,
-        data.level_frequencies,
-    )
+    standardizer = data.standardize(family.is_scale_equivariant).standardizer
+    frequencies = data.level_frequencies
     variances = np.array([1 - frequencies[s] @ frequencies[s] for s in encoding.level_slices])
     steps = encoding.rounding_steps[encoding.numeric_columns] / standardizer.scale
     [model] = (model for model in Mixed.__subclasses__() if issubclass(model, type(family)))

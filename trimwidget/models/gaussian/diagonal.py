@@ -108,12 +108,10 @@ def accumulate_statistics(
                 total += weight
             statistics[0] += reduce_sum(total)
             for a in range(p):
-                mean, variance, total, squares = (
-                    cluster[1 + a],
-                    cluster[1 + p + a],
-                    splat(0.0),
-                    splat(0.0),
-                )
+                mean = cluster[1 + a]
+                variance = cluster[1 + p + a]
+                total = splat(0.0)
+                squares = splat(0.0)
                 for index in range(tile_count):
                     residual = load(block, (index * p + a) * WIDTH) - mean
                     square = residual * residual

@@ -139,10 +139,8 @@ class Gaussian(Family):
             width, factor_width = 1 + 2 * p, 1 + 3 * p
             scratch_size = max(diagonal.SCRATCH_SIZE, (p + 3) * WIDTH)
         elif kernels is incomplete:
-            factor_width, scratch_size = (
-                incomplete.get_factor_width(p),
-                incomplete.get_scratch_size(p),
-            )
+            factor_width = incomplete.get_factor_width(p)
+            scratch_size = incomplete.get_scratch_size(p)
         else:
             scratch_size = (
                 tied.get_scratch_size(k, p) if kernels is tied else get_block_size.py_func(p)
@@ -201,10 +199,8 @@ class Gaussian(Family):
     ) -> Array:
         if self.structure.is_diagonal:
             return super().impute_from_cluster(standardizer, workspace, params, j)
-        hyperparameters, tiles = (
-            self.make_hyperparameters(standardizer),
-            np.empty_like(workspace.tiles),
-        )
+        hyperparameters = self.make_hyperparameters(standardizer)
+        tiles = np.empty_like(workspace.tiles)
         impute_from_cluster(hyperparameters.completion, hyperparameters, workspace, j, tiles)
         return tiles
 

@@ -93,10 +93,8 @@ def e_step(
 ) -> None:
     p = workspace.p
     for tile in range(first, last):
-        columns, log_densities = (
-            workspace.tiles + tile * p * WIDTH,
-            get_cluster_scores(workspace, tile),
-        )
+        columns = workspace.tiles + tile * p * WIDTH
+        log_densities = get_cluster_scores(workspace, tile)
         best, assignment = splat(-math.inf), splat(0.0)
         for j in range(workspace.k):
             density = compute_log_density(

@@ -31,11 +31,9 @@ def get_scratch_size(k: int, p: int) -> int:
 def precompute_factors(
     hyperparameters: GaussianHyperparameters, workspace: Workspace, params: Doubles
 ) -> None:
-    p, width, inverse_root = (
-        workspace.p,
-        workspace.parameter_width,
-        workspace.factors + (1 + workspace.p),
-    )
+    p = workspace.p
+    width = workspace.parameter_width
+    inverse_root = workspace.factors + (1 + workspace.p)
     non_empty = 0
     while non_empty < workspace.k - 1 and not params[non_empty * width] > 0.0:
         non_empty += 1
@@ -52,11 +50,9 @@ def precompute_factors(
 def e_step(
     hyperparameters: GaussianHyperparameters, workspace: Workspace, first: int, last: int
 ) -> None:
-    p, whitened, inverse_root = (
-        workspace.p,
-        workspace.scratch,
-        workspace.factors + (1 + workspace.p),
-    )
+    p = workspace.p
+    whitened = workspace.scratch
+    inverse_root = workspace.factors + (1 + workspace.p)
     for tile in range(first, last):
         columns, best, assignment = workspace.tiles + tile * p * WIDTH, splat(-math.inf), splat(0.0)
         for a in range(p):
@@ -113,11 +109,9 @@ def accumulate_statistics(
             statistics[0] += reduce_sum(total)
             for a in range(p):
                 column = workspace.tiles + (block_start * p + a) * WIDTH
-                weighted, mean, total = (
-                    block + (p + a) * COLUMN_STRIDE,
-                    params[j * width + 1 + a],
-                    splat(0.0),
-                )
+                weighted = block + (p + a) * COLUMN_STRIDE
+                mean = params[j * width + 1 + a]
+                total = splat(0.0)
                 for offset in range(0, count * WIDTH, WIDTH):
                     term = (load(column, offset * p) - mean) * load(cluster_weights, offset)
                     store(weighted, offset, load(weighted, offset) + term)

@@ -193,10 +193,8 @@ def m_step(
         total_weight += workspace.statistics[j * workspace.statistics_width + _WEIGHT]
     for j in range(workspace.k):
         statistics = workspace.statistics + j * workspace.statistics_width
-        residual_sum, at_centre = (
-            statistics + SCALAR_STATISTICS_COUNT,
-            statistics[_WEIGHT_AT_CENTRE],
-        )
+        residual_sum = statistics + SCALAR_STATISTICS_COUNT
+        at_centre = statistics[_WEIGHT_AT_CENTRE]
         new_params[j * width] = statistics[_WEIGHT] / total_weight
         step_size = 1.0 / statistics[_CURVATURE] if statistics[_CURVATURE] > 1e-300 else 0.0
         if hyperparameters.is_median and at_centre > 0.0:  # Vardi and Zhang (2000)

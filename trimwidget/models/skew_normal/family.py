@@ -206,10 +206,8 @@ class SkewNormal(Family):
     def impute_from_cluster(
         self, standardizer: Standardizer, workspace: Workspace, params: Array, j: int
     ) -> Array:
-        hyperparameters, tiles = (
-            self.make_hyperparameters(standardizer),
-            np.empty_like(workspace.tiles),
-        )
+        hyperparameters = self.make_hyperparameters(standardizer)
+        tiles = np.empty_like(workspace.tiles)
         impute_from_cluster(hyperparameters.completion, hyperparameters, workspace, j, tiles)
         return tiles
 
