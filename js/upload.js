@@ -4,7 +4,7 @@ const PATIENCE_MS = 15_000;
 
 function render({ model, el }) {
   el.classList.add("tw-upload");
-  el.innerHTML = `<input type="file" hidden accept=".csv,.tsv,.tab,.txt,.dat,.data,.arff,.gz,.xlsx,.xlsm,.xls,.parquet,.pq,.trimwidget">
+  el.innerHTML = `<input type="file" hidden accept=".csv,.tsv,.tab,.txt,.dat,.data,.arff,.gz,.xlsx,.xlsm,.xls,.sav,.zsav,.por,.dta,.sas7bdat,.xpt,.parquet,.pq,.trimwidget">
     <button class="jupyter-button mod-primary">Upload a file…</button><span role="status"></span>`;
   const [input, button, status] = el.children;
   let upload = null;

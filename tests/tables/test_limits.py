@@ -6,6 +6,7 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -75,6 +76,11 @@ def write_workbook_that_repeats_a_long_text(path):
         sheet.write_column("B1", ["long " * 6_000] * 30_000)
 
 
+def write_stata_file_that_repeats_a_long_text(path):
+    text = pd.Series(["long " * 20_000] * 6_000, dtype=object)
+    text.to_frame("text").to_stata(path, version=118, convert_strl=["text"])
+
+
 def write_gzip_bomb(path):
     path.write_bytes(gzip.compress(b"1,2\n" * limits.MEGABYTE) * 500)
 
@@ -93,6 +99,7 @@ CASES = {
     write_long_parquet: "5,000,001 rows, and the limit is 5,000,000",
     write_parquet_bomb: "and the limit is 500 MB",
     write_workbook_that_repeats_a_long_text: "text so far is",
+    write_stata_file_that_repeats_a_long_text: "unpacked so far",
     write_gzip_bomb: "unpacked so far",
     write_million_rows: "(1000000, 2)",
 }

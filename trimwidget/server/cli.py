@@ -67,7 +67,8 @@ def _build_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         nargs="?",
         type=Path,
-        help="a table or a .trimwidget analysis; Old Faithful by default",
+        help="a text, Excel, SPSS, Stata, SAS or Parquet table, or a .trimwidget analysis; "
+        "Old Faithful by default",
     )
     add("--sheet", metavar="NAME", help="the worksheet to read")
     add("--decimal", metavar="MARK", choices=[".", ","], help="the file's decimal mark: . or ,")

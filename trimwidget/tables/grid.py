@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CellError
 
 from .._utils.typing import Array
 
@@ -77,6 +78,22 @@ def trim(cells: pa.Array) -> pa.Array:
 def match_cells(cells: pa.Array | pa.ChunkedArray, pattern: str) -> Array:
     """Whether each cell contains the RE2 `pattern`."""
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def format_cells(cells: Sequence[object]) -> pa.ChunkedArray:
+    """Typed cells as text. Numbers are written so that they parse to the same value."""
+    numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
+    is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)
+    others = [
+        None if type(cell) is float else cell.value if type(cell) is CellError else str(cell)
+        for cell in cells
+    ]
+    text = pc.coalesce(
+        pa.array(others, pa.string()),
+        pa.array(numbers, mask=~is_integer).cast(pa.int64()).cast(pa.string()),
+        pa.array(numbers).cast(pa.string()),
+    )
+    return pa.chunked_array([text])
 
 
 def format_excerpt(text: str, max_length: int = 40) -> str:

@@ -1,6 +1,7 @@
 """Where the names and the records of a grid's table are."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +21,12 @@ ABOVE, TOTALS = "above the table", "totals of the records"
 class Layout:
     names: list[str]  # distinct
     typed_names: list[str]  # as in the header
-    header_rows: list[int]
     columns: list[int]  # positions in the grid
-    categorical: list[int]
     rows: Array
-    skipped: dict[str, Array]  # reason: rows
-    notes: list[str]
+    header_rows: Sequence[int] = ()
+    categorical: Sequence[int] = ()
+    skipped: dict[str, Array] = field(default_factory=dict)  # reason: rows
+    notes: Sequence[str] = ()
 
 
 def find_table(grid: Grid, header_position: int | bool | None, totals: Array) -> Layout:
@@ -66,7 +67,7 @@ def find_table(grid: Grid, header_position: int | bool | None, totals: Array) ->
                 f"the first being {grid.format_location(short_rows[0])}."
             )
     names, categorical = make_unique_names(names), list(header.categorical)
-    return Layout(names, typed_names, header.rows, columns, categorical, rows, skipped, notes)
+    return Layout(names, typed_names, columns, rows, header.rows, categorical, skipped, notes)
 
 
 def _has_content(column: pa.ChunkedArray, is_record: Array) -> bool:

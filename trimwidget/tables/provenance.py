@@ -24,6 +24,8 @@ class Source:
     skipped_lines: pd.DataFrame = field(repr=False)
     checksum: int
     row_labels: pd.Index | None = None  # the unique index label of each record; None for 0, 1, …
+    # If `content` was written from a frame, that frame, which holds the value of each cell.
+    records: pd.DataFrame | None = field(default=None, repr=False)
 
 
 class _SourceReference(str):

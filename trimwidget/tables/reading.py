@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -26,10 +27,16 @@ from .layout import Layout, find_table
 from .non_records import BLANK
 from .profile import NoTableError
 from .provenance import Source, attach_source, compute_checksum
+from .statistical import SIGNATURES, read_statistical
 from .totals import find_totals_rows
-from .workbook import XLS_SIGNATURE, ZIP_SIGNATURE, Workbook
+from .workbook import Workbook
 
-PARQUET_SIGNATURE, _GZIP_SIGNATURE = b"PAR1", b"\x1f\x8b"
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_SIGNATURES = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",  # PAR1 alone may be a column's name
+    **SIGNATURES,
+}
 _MAX_COVER_SHEET_ROWS = 5
 _MAX_NOTES = 8
 _PARQUET_BATCH_ROWS = 16_384
@@ -66,7 +73,7 @@ def read_table(
     encoding: str | None = None,
     header: int | bool | None = None,
 ) -> pd.DataFrame:
-    """Read the table in a delimited text, ARFF, Excel or Parquet file, which may be gzipped.
+    """Read the table in a text, Excel, SPSS, Stata, SAS or Parquet file, which may be gzipped.
 
     Each option is detected if it is None. `sheet` is a worksheet's name or position. `decimal` is
     "." or ",". `encoding` is the name of a Python codec. `header` is the position of the row of
@@ -126,15 +133,20 @@ def parse_content(
     def parse_grid(read_grid: Callable[[], tuple[Grid, list[str]]]) -> ParsedTable:
         return _parse_grid(read_grid, decimal, header, keep_grid)
 
-    if content.startswith((ZIP_SIGNATURE, XLS_SIGNATURE)):
+    if (file_format := detect_format(content)) == "workbook":
         book = Workbook(content)
         return _choose_sheet(
             book, sheet, lambda name: parse_grid(lambda: (book.read_grid(name), []))
         )
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} was given, but only a workbook has sheets.")
-    if content.startswith(PARQUET_SIGNATURE):
+    if file_format == "parquet":
         return ParsedTable(convert_arrow_table(read_parquet_table(content)))
+    if file_format != "text":
+        frame, grid, notes = read_statistical(content, file_format, encoding, keep_grid)
+        names, rows = list(frame), np.arange(len(frame))
+        layout = Layout(names, names, list(range(len(names))), rows)
+        return ParsedTable(frame, notes, layout=layout, grid=grid)
     if not (codec := encoding or detect_encoding(content)):
         raise ValueError("The file is not a table. Save it as CSV, TSV, xlsx or Parquet.")
     table = parse_grid(lambda: read_delimited(content, decimal, codec))
@@ -145,6 +157,11 @@ def parse_content(
             "the Data tab, or pass encoding= to read_table."
         ]
     return table
+
+
+def detect_format(content: bytes) -> str:
+    """One of "text", "workbook", "parquet" and the keys of `statistical.SIGNATURES`."""
+    return next((name for name, start in _SIGNATURES.items() if re.match(start, content)), "text")
 
 
 def _check_options(decimal: str | None, encoding: str | None, header: int | bool | None) -> None:

@@ -1,5 +1,6 @@
 """The cells of a table to be saved, as they were typed in the file that it derives from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,9 +31,10 @@ class SourceCells:
     def __init__(self, source: Source) -> None:
         self._table = parse_content(source.content, **source.options, keep_grid=True)
         self.grid, self.decimal = self._table.grid, self._table.decimal
-        self._row_labels = (
-            self._table.frame.index if source.row_labels is None else source.row_labels
-        )
+        parsed = self._table.frame
+        if source.records is not None and source.records.shape == parsed.shape:
+            self._table.frame = source.records.set_axis(parsed.columns, axis=1)
+        self._row_labels = parsed.index if source.row_labels is None else source.row_labels
 
     @property
     def delimiter(self) -> str:
@@ -42,7 +44,7 @@ class SourceCells:
         return str(self.grid.delimiter)
 
     @property
-    def header_rows(self) -> list[int]:
+    def header_rows(self) -> Sequence[int]:
         """The rows of the grid that hold the names, and then any units or declarations."""
         return self._table.layout.header_rows if self._table.layout else []
 

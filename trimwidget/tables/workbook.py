@@ -4,28 +4,24 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
-    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from .._utils.typing import Array
 from . import limits
-from .grid import Grid
+from .grid import Grid, format_cells
 
-ZIP_SIGNATURE, XLS_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*><[^/]""")
 _SHARED_STRING_START = re.compile(rb"<(?:\w+:)?si[ />]")
 _SHARED_STRING_CELL = re.compile(rb""" t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
@@ -38,7 +34,7 @@ class Workbook:
     def __init__(self, content: bytes) -> None:
         self._content, self._archive = content, None
         with _translate_errors():
-            if content.startswith(ZIP_SIGNATURE):
+            if content.startswith(b"PK"):
                 self._archive = zipfile.ZipFile(io.BytesIO(content))
                 size = sum(member.file_size for member in self._archive.infolist())
                 limits.check_size("The unpacked workbook", size, limits.UNPACKED_BYTES)
@@ -55,7 +51,7 @@ class Workbook:
             cells = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
             rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
         values = list(zip(*rows, strict=True))
-        return Grid([pa.chunked_array([_format_cells(column)]) for column in values], values=values)
+        return Grid(list(map(format_cells, values)), values=values)
 
     def read_number_formats(self, sheet: str, shape: tuple[int, int]) -> Array:
         """Each cell's number format, or None. calamine does not report them, so xls has none."""
@@ -85,21 +81,6 @@ def _translate_errors() -> Iterator[None]:
             f"The workbook is damaged, has a password, or is not an Excel file ({error}). "
             "Save it again as xlsx."
         ) from error
-
-
-def _format_cells(cells: Sequence[object]) -> pa.Array:
-    """Cells as text. Numbers are written so that they parse to the same value."""
-    numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
-    is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)
-    others = [
-        None if type(cell) is float else cell.value if type(cell) is CellError else str(cell)
-        for cell in cells
-    ]
-    return pc.coalesce(
-        pa.array(others, pa.string()),
-        pa.array(numbers, mask=~is_integer).cast(pa.int64()).cast(pa.string()),
-        pa.array(numbers).cast(pa.string()),
-    )
 
 
 def _find_sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:

@@ -194,11 +194,11 @@ def _get_sheet_cells(
     if source is None or cells is None or cells.grid is None:
         return values, formats
     unchanged = np.flatnonzero(source.is_unchanged).tolist()
-    if cells.grid.values is not None and source_formats is not None:
+    if cells.grid.values is not None:
         originals = cells.grid.values[source.position]
         for i, row in zip(unchanged, source.rows[unchanged].tolist(), strict=True):
             values[i] = None if originals[row] == "" else originals[row]
-            formats[i] = source_formats[row, source.position]
+            formats[i] = None if source_formats is None else source_formats[row, source.position]
         return values, formats
     texts, pattern = source.text.to_pylist(), _compile_numeral_pattern(cells.decimal)
     for i in unchanged:

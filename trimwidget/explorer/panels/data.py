@@ -16,7 +16,7 @@ from ...tables import column_names, get_skipped_lines
 from ...tables.column_types import DecimalMarkError
 from ...tables.preparation import NOT_CHOSEN
 from ...tables.provenance import get_reading_notes, get_unchanged_source
-from ...tables.reading import SheetError, read_content
+from ...tables.reading import SheetError, detect_format, read_content
 from ..export.archive.analysis import decode_analysis, is_analysis_file
 from ..formatting import format_error
 from ..state import State
@@ -254,12 +254,12 @@ class DataPanel(View):
         )
 
     def _draw_read_options(self, file: _File | None) -> None:
-        has_sheets = file is not None and len(file.sheets) > 0
-        has_cells = file is not None and not file.content.startswith(b"PAR1")
+        file_format = file and detect_format(file.content)
+        has_cells = file_format in ("text", "workbook")
         set_visible(self.sheet, file is not None and len(file.sheets) > 1)
         set_visible(self.decimal, has_cells)
         set_visible(self.header, has_cells)
-        set_visible(self.encoding, has_cells and not has_sheets)
+        set_visible(self.encoding, file_format not in (None, "workbook", "parquet"))
         if file is None:
             return
         sheets = [(sheet, sheet) for sheet in file.sheets]

@@ -13,7 +13,7 @@ from ....preprocessing.columns import column_names
 from ....tables.column_types import DecimalMarkError
 from ....tables.delimited import detect_encoding
 from ....tables.provenance import Source, compute_checksum, get_origin, get_unchanged_source
-from ....tables.reading import PARQUET_SIGNATURE, decompress, read_content
+from ....tables.reading import decompress, detect_format, read_content
 from ....tables.source_cells import SourceCells
 from ....tables.writing import encode_csv, encode_xlsx
 from .container import SOURCE_NAME, ArchiveReader, ArchiveWriter
@@ -29,7 +29,7 @@ def write_source(writer: ArchiveWriter, frame: pd.DataFrame) -> dict[str, Any] |
     if (source := get_origin(frame)) is None:
         return None
     # Parquet has no spellings to preserve, and may hold the categories of removed rows.
-    if decompress(source.content).startswith(PARQUET_SIGNATURE):
+    if detect_format(decompress(source.content)) == "parquet":
         return None
     is_complete = len(source.sheets) <= 1 and get_unchanged_source(frame) is source
     if not is_complete and (source := _make_excerpt(frame, source)) is None:
@@ -49,9 +49,10 @@ def read_source(reader: ArchiveReader, description: dict[str, Any], frame: pd.Da
     """The source of the stored `frame`. It has no path, so its name is never opened."""
     is_complete, options = description["is_complete"], description["options"]
     content = reader.read_bytes(description["member"])
-    encoding = detect_encoding(decompress(content), include_encodings=_IMPLIED_ENCODINGS.split())
-    if encoding not in (None, "utf-8"):
-        options = {"encoding": encoding} | options
+    if detect_format(unpacked := decompress(content)) == "text":
+        encoding = detect_encoding(unpacked, include_encodings=_IMPLIED_ENCODINGS.split())
+        if encoding not in (None, "utf-8"):
+            options = {"encoding": encoding} | options
     return Source(
         name=str(description["name"]),
         path=None,
@@ -64,6 +65,7 @@ def read_source(reader: ArchiveReader, description: dict[str, Any], frame: pd.Da
         ),
         checksum=compute_checksum(frame) if is_complete else _NO_CHECKSUM,
         row_labels=None if is_complete else frame.index.unique(),
+        records=None if is_complete else frame[~frame.index.duplicated()],
     )
 
 
