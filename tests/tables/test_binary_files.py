@@ -1,13 +1,18 @@
 import datetime
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 import xlsxwriter
 
 from trimwidget import datasets
-from trimwidget.tables import prepare, read_table
+from trimwidget.tables import as_frame, prepare, read_table
+from trimwidget.tables.provenance import get_origin
+from trimwidget.tables.writing import encode_xlsx
 
 CLEAN = datasets.faithful()
 
@@ -75,6 +80,49 @@ def test_a_far_cell_in_an_unused_sheet_is_ignored(tmp_path, names):
         sheets["Data"].write_column("A1", ["x", *range(10)])
         sheets["Scratch"].write("XFD1000000", "checked")
     assert len(read_table(tmp_path / "far.xlsx")) == 10
+
+
+def test_a_currency_proves_its_thousands_separator_for_every_column(tmp_path):
+    amounts = pd.DataFrame({"fee": ["$2,834", "$950"], "total": ["$1,234,567", "$80"]})
+    amounts.to_excel(path := tmp_path / "a.xlsx", index=False)
+    assert read_table(path).fee.tolist() == [2834, 950]
+    amounts.assign(fee=["2,834 €", "950 €"]).to_excel(path, index=False)
+    with pytest.raises(ValueError, match="decimal mark or a thousands separator"):
+        read_table(path)
+
+
+def test_strict_open_xml_is_saved_with_its_number_formats(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B2", ["x", 1.5, 2.5], book.add_format({"num_format": "0.000"}))
+    with (
+        zipfile.ZipFile(tmp_path / "a.xlsx") as source,
+        zipfile.ZipFile(path := tmp_path / "strict.xlsx", "w") as strict,
+    ):
+        for name in source.namelist():
+            xml = source.read(name).decode()
+            for part in ("spreadsheetml", "officeDocument"):
+                xml = xml.replace(
+                    f"schemas.openxmlformats.org/{part}/2006", f"purl.oclc.org/ooxml/{part}"
+                )
+            strict.writestr(name, xml)
+    frame = read_table(path)
+    path.write_bytes(encode_xlsx(frame, get_origin(frame)))
+    cell = openpyxl.load_workbook(path).active["A3"]
+    assert (cell.value, cell.number_format) == (2.5, "0.000")
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_polars_128_bit_integers(dtype):
+    data = pl.DataFrame({"n": [1, None], "key": [2**100, 3]}, dict.fromkeys(["n", "key"], dtype))
+    frame = as_frame(data.with_columns(x=0.5))
+    assert frame.to_dict("list") == {"n": [1, None], "key": [2**100, 3], "x": [0.5, 0.5]}
+    assert as_frame(data["n"]).n.dtype == "Int64"
+
+
+def test_text_may_begin_like_parquet(tmp_path):
+    (path := tmp_path / "a.csv").write_text("PAR1,PAR2\n1.5,2\n3,4\n")
+    assert list(read_table(path)) == ["PAR1", "PAR2"]
 
 
 def test_xls_is_read():

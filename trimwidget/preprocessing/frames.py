@@ -1,5 +1,6 @@
 """Whatever a user holds, as a pandas frame."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,7 @@ def convert_to_frame(data: Any) -> pd.DataFrame:
     ['x1', 'x2']
     """
     if hasattr(data, "to_arrow") and hasattr(data, "to_pandas"):  # polars
-        data = convert_arrow_table(
-            (data.to_frame() if hasattr(data, "to_frame") else data).to_arrow()
-        )
+        data = _convert_polars(data.to_frame() if hasattr(data, "to_frame") else data)
         data = data.rename(columns={"": "x1"}) if data.shape[1] == 1 else data
     elif isinstance(data, pa.Table):
         data = convert_arrow_table(data)
@@ -38,6 +37,15 @@ def convert_to_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame(array, copy=True)
     table = array if array.ndim == 2 else array[:, None]
     return pd.DataFrame(table, columns=[f"x{j + 1}" for j in range(table.shape[1])], copy=True)
+
+
+def _convert_polars(data: Any) -> pd.DataFrame:
+    """Arrow has no 128-bit integers and no Python objects, so those columns go through lists."""
+    names = [name for name in data.columns if re.search("Int128|Object", str(data[name].dtype))]
+    frame = convert_arrow_table(data.drop(names).to_arrow())
+    for name in names:
+        frame[name] = pd.Series(data[name].to_list(), dtype=object).convert_dtypes()
+    return frame[data.columns]
 
 
 def convert_arrow_table(table: pa.Table) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 import re
 import string
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._utils.text import format_names
 from .._utils.typing import Array
 from .grid import Grid, format_excerpt, get_bytes, get_first_bytes, match_cells, select_rows, trim
 from .layout import Layout
@@ -19,6 +22,7 @@ from .numerals import (
     IS_CODE,
     NUMBER,
     OTHER_MARK,
+    POSSIBLE_ANSWERS,
     PROVES,
     WORD,
     is_missing,
@@ -27,6 +31,10 @@ from .numerals import (
 )
 
 _MAX_EXACT_INTEGER = 2**53
+_PROBE_ROWS = 1_000
+_MAX_SCALE_STEPS, _MAX_ANCHORS = 10, 3  # as from −5 to +5, with its ends and its middle labelled
+# One integer and a word, which it does not touch, as 2A does.
+_ANCHOR = re.compile(r"(?=.*[^\W\d]{2})\D*?(?<![\w<>≤≥+−-])([-+−]?\d{1,2})\b\D*")
 _MAY_START_NUMBER = ~np.isin(np.arange(256), [0, *string.ascii_letters.encode()])
 
 
@@ -46,17 +54,16 @@ class ColumnConverter:
     proven_marks: set[str] = field(default_factory=set)  # by any column
     # Columns that are read as decimals without proof: the mark, a cell, whether integers occur.
     _unproven: list[tuple[str, str, bool]] = field(default_factory=list)
+    _currency_marks: dict[int, str] = field(default_factory=dict)
 
     def convert_all(self) -> pd.DataFrame:
+        self._currency_marks = self._find_currency_marks()
         series = {}
         for name, j in zip(self.layout.names, self.layout.columns, strict=True):
             cells = select_rows(self.grid.columns[j], self.layout.rows)
             if not self.keep_grid:
                 self.grid.columns[j] = None
-            column = self._convert_numbers(name, cells, j)
-            if column is None:
-                column = _convert_text(cells)
-            series[name] = column.astype("category") if j in self.layout.categorical else column
+            series[name] = self._convert_column(name, cells, j)
             del cells
             pa.default_memory_pool().release_unused()
         self._check_unproven_marks()
@@ -66,6 +73,62 @@ class ColumnConverter:
     def decimal_mark(self) -> str:
         """The file's decimal mark, once all columns are converted."""
         return self.decimal or ("," if self.proven_marks == {","} else ".")
+
+    def _convert_column(self, name: str, cells: pa.ChunkedArray, j: int) -> pd.Series:
+        levels = self.layout.levels.get(j)
+        if levels and not all(re.fullmatch(r"(?i)true|false|-?[\d.]+", text) for text in levels):
+            return _convert_levels(cells, levels)
+        column = self._convert_numbers(name, self._replace_anchors(name, cells), j)
+        if column is None:
+            column = self._convert_text(name, cells)
+        return column if levels is None else column.astype("category")
+
+    def _find_currency_marks(self) -> dict[int, str]:
+        """The decimal mark of each column whose currency has an amount such as $1,234.50."""
+        signs, marks = {}, defaultdict(set)
+        for j in self.layout.columns:
+            cells = select_rows(self.grid.columns[j], self.layout.rows[:_PROBE_ROWS])
+            if sign := re.search(CURRENCY, get_bytes(cells.combine_chunks()).decode()):
+                signs[j], cells = sign[0], select_rows(self.grid.columns[j], self.layout.rows)
+                for mark, other in OTHER_MARK.items():
+                    proof = rf"^\PL*\d[{other}]\d{{3}}([{other}]\d{{3}}|[{mark}]\d)\PL*$"
+                    if match_cells(cells, proof).any():
+                        marks[sign[0]].add(mark)
+        return {j: min(marks[sign]) for j, sign in signs.items() if len(marks[sign]) == 1}
+
+    def _replace_anchors(self, name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The cells, with a number for each labelled scale point such as "Superb +5"."""
+        if len(cells[:_PROBE_ROWS].unique()) > 2 * _MAX_SCALE_STEPS:
+            return cells
+        if not (anchors := _find_anchors(cells.unique())):
+            return cells
+        text, number = next(iter(anchors.items()))
+        self.notes.append(f"Labelled scale points are numbers: {text!r} in {name!r} is {number}.")
+        indices = pc.index_in(cells, pa.array(anchors.keys(), pa.string()))
+        return pc.coalesce(pc.take(list(map(str, anchors.values())), indices), cells)
+
+    def _convert_text(self, name: str, cells: pa.ChunkedArray) -> pd.Series:
+        """Booleans, ISO dates, or else the trimmed text."""
+        text = pa.chunked_array(map(_trim_to_nullable, cells.chunks), pa.large_string())
+        missing = is_missing(text.fill_null(""))
+        if missing.all():
+            return pd.Series(np.full(len(text), np.nan))
+        first = text[int(missing.argmin())].as_py()
+        if re.fullmatch(r"(?i)true|false|\d{4}-\d\d-\d\d.*", first):
+            target = pa.timestamp("us") if first[0].isdigit() else pa.bool_()
+            if (typed := try_cast(pc.if_else(missing, None, text), target)) is not None:
+                return typed.to_pandas(
+                    types_mapper={pa.bool_(): pd.BooleanDtype()}.get if missing.any() else None
+                )
+        markers = set(text.filter(missing).drop_null().unique().to_pylist()) - POSSIBLE_ANSWERS
+        if "NA" in markers:  # Namibia or North America, if the others are abbreviations too
+            others = text.filter(~missing)
+            if match_cells(others, "^[A-Z]{2,5}$").all() and not match_cells(others, "^YES$").any():
+                markers.remove("NA")
+        if markers:
+            self.notes.append(f"In {name!r}, {format_names(sorted(markers))} counts as missing.")
+            text = pc.if_else(pc.is_in(text, pa.array(markers, text.type)), None, text)
+        return text.to_pandas()
 
     def _convert_numbers(self, name: str, cells: pa.ChunkedArray, j: int) -> pd.Series | None:
         """The numeric view of a column, or None if it holds text or codes."""
@@ -78,7 +141,7 @@ class ColumnConverter:
         has_fractions = summary & (HAS_FRACTION | sum(AMBIGUOUS.values()))
         if (summary & IS_CODE and not has_fractions) or _mixes_currencies(cells):
             return None
-        has_fractions = self._apply_decimal_mark(name, cells, values, flags, summary)
+        has_fractions = self._apply_decimal_mark(name, cells, j, values, flags, summary)
         is_number, word_rows = (flags & NUMBER) > 0, np.flatnonzero(flags & WORD)
         if has_fractions or np.isinf(values).any() or (np.floor(values) < values).any():
             series = pd.Series(values, copy=False)
@@ -116,7 +179,7 @@ class ColumnConverter:
         return values, flags
 
     def _apply_decimal_mark(
-        self, name: str, cells: pa.ChunkedArray, values: Array, flags: Array, summary: int
+        self, name: str, cells: pa.ChunkedArray, j: int, values: Array, flags: Array, summary: int
     ) -> bool:
         """Correct `values` and `flags` for the column's mark. Returns whether it has fractions."""
 
@@ -130,7 +193,7 @@ class ColumnConverter:
                 f"{name!r} mixes decimal points and decimal commas: {format_first(PROVES['.'])}, "
                 f"but {format_first(PROVES[','])}. Write them all one way."
             )
-        mark = self.decimal or next(iter(proven), None)
+        mark = self.decimal or next(iter(proven), self._currency_marks.get(j))
         if mark is None:
             for candidate in ambiguous:
                 location = f"In {name!r}, {format_first(AMBIGUOUS[candidate])}"
@@ -146,7 +209,8 @@ class ColumnConverter:
             # Either of 5,2 and 5.101 may be a typing error. Only a cell such as 1.234,5 or
             # 1.234.567 proves that the other mark separates thousands.
             proofs = select_rows(cells, np.flatnonzero(flags & PROVES[mark]))
-            if not self.decimal and not match_cells(proofs, f"[{other}]").any():
+            is_known = mark in (self.decimal, self._currency_marks.get(j))
+            if not is_known and not match_cells(proofs, f"[{other}]").any():
                 raise _make_ambiguity_error(f"In {name!r}, {format_first(AMBIGUOUS[other])}")
             values[is_grouped] = np.round(values[is_grouped] * 1000, 6)
         if other in proven:
@@ -205,20 +269,25 @@ def _convert_integers(cells: pa.ChunkedArray, values: Array, is_number: Array) -
     return pd.Series(pd.arrays.IntegerArray(integers, ~is_number))
 
 
-def _convert_text(cells: pa.ChunkedArray) -> pd.Series:
-    """Booleans, ISO dates, or else the trimmed text."""
-    text = pa.chunked_array(map(_trim_to_nullable, cells.chunks), pa.large_string())
-    present = (chunk.filter(~is_missing(chunk.fill_null(""))) for chunk in text.chunks)
-    if (first := next((chunk[0].as_py() for chunk in present if len(chunk)), None)) is None:
-        return pd.Series(np.full(len(text), np.nan))
-    if re.fullmatch(r"(?i)true|false|\d{4}-\d\d-\d\d.*", first):
-        missing = is_missing(text.fill_null(""))
-        target = pa.timestamp("us") if first[0].isdigit() else pa.bool_()
-        if (typed := try_cast(pc.if_else(missing, None, text), target)) is not None:
-            return typed.to_pandas(
-                types_mapper={pa.bool_(): pd.BooleanDtype()}.get if missing.any() else None
-            )
-    return text.to_pandas()
+def _find_anchors(distinct_cells: pa.Array) -> dict[str, int]:
+    """The number in each labelled point, if all the other cells are integers of a short scale."""
+    values, flags = parse_numerals(distinct_cells)
+    numbers, anchors = set(values[(flags & NUMBER) > 0]), {}
+    if not numbers or any(number % 1 for number in numbers):
+        return {}
+    for text in distinct_cells.filter(flags == WORD).to_pylist():
+        if match := _ANCHOR.fullmatch(text):
+            anchors[text] = int(match[1].replace("−", "-"))
+    points = numbers | set(anchors.values())
+    is_scale = len(points) == len(numbers) + len(anchors) and len(anchors) <= _MAX_ANCHORS
+    return anchors if is_scale and max(points) - min(points) <= _MAX_SCALE_STEPS else {}
+
+
+def _convert_levels(cells: pa.ChunkedArray, levels: Sequence[str]) -> pd.Series:
+    """Categories in their declared order, followed by any that the declaration omits."""
+    text = trim(cells).to_pandas()
+    text = text.mask(text.isin(["", "?"]))
+    return text.astype(pd.CategoricalDtype(list(dict.fromkeys([*levels, *text.dropna().unique()]))))
 
 
 def _trim_to_nullable(cells: pa.Array) -> pa.Array:

@@ -13,10 +13,10 @@ import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from scipy.io import arff
 
 from .._utils.typing import Array
 from . import limits
+from .arff import ARFF_HEADER, parse_arff
 from .dialect import SPACE, detect_dialect, split_line
 from .grid import Grid, get_bytes, get_offsets, is_filled, match_cells
 from .numerals import WORD, parse_numerals
@@ -27,7 +27,6 @@ _MIN_BLOCK_LINES = 64
 _DETECTED_BYTES = limits.UPLOAD_BYTES  # a later byte that does not decode raises an error
 _CHUNK_ROWS = 1 << 15  # the unit of later work, which bounds its temporary memory
 _MAX_SLICES = 256
-_ARFF_HEADER = re.compile(r"(?ims)\A(?:\s*%[^\n]*\n)*\s*@relation\s.*?^\s*@data[^\n]*\n")
 
 
 def detect_encoding(content: bytes, **options: Any) -> str | None:
@@ -43,7 +42,7 @@ def read_delimited(content: bytes, decimal: str | None, encoding: str) -> tuple[
     head = content[:_HEAD_BYTES].decode(encoding, "replace").removeprefix("\ufeff")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!DOCTYPE|html))', head):
         raise ValueError("The file is JSON, XML or HTML, not a table. Save it as CSV or xlsx.")
-    if header := _ARFF_HEADER.match(head):
+    if header := ARFF_HEADER.match(head):
         return _read_arff(content, encoding, header[0]), []
     lines = head.replace("\0", "").replace("\r", "\n").split("\n")
     if len(content) > _HEAD_BYTES and len(lines) > 1:
@@ -71,26 +70,14 @@ def _count_lines(content: bytes) -> int:
 
 
 def _read_arff(content: bytes, encoding: str, header: str) -> Grid:
-    """SciPy reads the declarations. The records are CSV, so their cells stay as typed."""
-    # SciPy rejects string and date attributes, whose cells need no declaration here.
-    declarations = re.sub(
-        r"(?im)^(\s*@attribute\s.*?\s)(string|date\b[^{}\n]*)\s*$", r"\1real", header
+    line_offset = header.count("\n")
+    limits.check_shape(_count_lines(content) - line_offset, header.lower().count("@attribute"))
+    data = content.decode(encoding).removeprefix("\ufeff")[len(header) :]
+    names, levels, records, delimiter = parse_arff(header, data)
+    grid = _parse(
+        records.encode() or b"\n", "utf-8", delimiter, len(names), is_aligned=delimiter == SPACE
     )
-    try:
-        _, metadata = arff.loadarff(io.StringIO(re.sub(r"(?m)^[ \t]+", "", declarations)))
-    except (arff.ArffError, ValueError, NotImplementedError) as error:
-        raise ValueError(f"The ARFF header cannot be read ({error}). Save as CSV.") from error
-    names = [name.strip('"') for name in metadata.names()]
-    limits.check_shape(_count_lines(content) - header.count("\n"), len(names))
-    text = content.decode(encoding).removeprefix("\ufeff")[len(header) :]
-    if re.search(r"(?m)^\s*\{", text):
-        raise ValueError("The ARFF file has sparse rows. Save it as dense ARFF or as CSV.")
-    text = re.sub(r"(?m)^[ \t]*%.*", "", text)
-    quote = "'" if text.count("'") > text.count('"') else '"'
-    delimiter = max(",\t", key=text.count)
-    grid = _parse(text.encode() or b"\n", "utf-8", delimiter, len(names), quote=quote)
-    categorical = [j for j, kind in enumerate(metadata.types()) if kind == "nominal"]
-    return replace(grid, names=names, categorical=categorical, line_offset=header.count("\n"))
+    return replace(grid, names=names, levels=levels, line_offset=line_offset)
 
 
 def _collapse_alignment(stream: pa.NativeFile, delimiter: str) -> pa.NativeFile:
@@ -131,7 +118,6 @@ def _parse(
     *,
     line_length: int = 0,
     is_aligned: bool = False,
-    quote: str = '"',
 ) -> Grid:
     """Split every line into text cells. Lines of another width are padded."""
     irregular_lines: dict[int, str] = {}
@@ -152,11 +138,8 @@ def _parse(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
-                quote_char=quote,
-                escape_char="\\"
-                if quote == "'" or (delimiter == SPACE and b'\\"' in content)
-                else False,
-                newlines_in_values=quote.encode() in content,
+                escape_char="\\" if delimiter == SPACE and b'\\"' in content else False,
+                newlines_in_values=b'"' in content,
                 ignore_empty_lines=False,
                 invalid_row_handler=defer_line,
             ),
@@ -173,9 +156,9 @@ def _parse(
     if irregular_lines:
         rows = []
         for row, line in irregular_lines.items():
-            if "\n" in line and line.count(quote) % 2:
+            if "\n" in line and line.count('"') % 2:
                 raise _make_quote_error(f"line {row + 1:,}")
-            rows.append(split_line(line, delimiter) if quote in line else line.split(delimiter))
+            rows.append(split_line(line, delimiter) if '"' in line else line.split(delimiter))
         positions = np.fromiter(irregular_lines, int)
         limits.check_shape(len(field_counts) - 1, max(map(len, rows)))
         field_counts[positions] = list(map(len, rows))

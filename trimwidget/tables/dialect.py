@@ -1,4 +1,4 @@
-"""The delimiter of a text file: the one that separates the most digits into numbers."""
+"""The delimiter of a text file: the one that gives regular rows of words, or the most numbers."""
 
 import csv
 import re
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from .._utils.typing import Array
 from .numerals import NUMBER, parse_numerals
 
 SPACE = " "  # stands for any run of spaces and tabs
@@ -21,27 +22,26 @@ _MAX_SAMPLE_LINES, _MAX_SAMPLE_CHARACTERS = 60, 20_000
 class Dialect(NamedTuple):
     delimiter: str
     width: int  # cells in a typical record
-    score: float  # digits in the sample's number cells, weighted by line
+    score: float  # digits in number cells, or lines of this width, weighted by line
 
 
 def detect_dialect(lines: list[str], decimal: str | None) -> tuple[Dialect, list[str]]:
     """The dialect of a file's leading non-blank `lines`, and a note if it is ambiguous."""
-    # The table comes last, after any titles and comments.
-    with_digits = filter(re.compile(r"\d").search, reversed(lines))
-    sample = list(islice(with_digits, _MAX_SAMPLE_LINES))[::-1] or lines
-    count = _MAX_SAMPLE_CHARACTERS * len(sample) // sum(map(len, sample))
-    sample = sample[-min(max(count, 5), _MAX_SAMPLE_LINES) :]
+    wordy_lines = list(filterfalse(re.compile(r"\b\d").search, lines[:100]))
+
+    def has_names(dialect: Dialect) -> bool:
+        return any(
+            len(split_line(line, dialect.delimiter)) == dialect.width for line in wordy_lines
+        )
+
+    if (text_dialect := _detect_text_dialect(lines)) and has_names(text_dialect):
+        return text_dialect, []
+    sample = _sample_lines(lines, r"\d")
     dialects = [
         _score_delimiter(sample, d) for d in _DELIMITERS[:-1] if any(d in line for line in sample)
     ]
     # A column of lists such as 1,2,3 may hold most digits, but no row of names fits its commas.
-    wordy_lines = list(filterfalse(re.compile(r"\b\d").search, lines[:100]))
-    named = [
-        dialect
-        for dialect in dialects
-        if dialect.score
-        and any(len(split_line(line, dialect.delimiter)) == dialect.width for line in wordy_lines)
-    ]
+    named = [dialect for dialect in dialects if dialect.score and has_names(dialect)]
     best = max(named or dialects, key=lambda dialect: dialect.score, default=Dialect(",", 1, 0))
     spaced = _score_delimiter(sample, SPACE)
     # Between tabs, spaces belong to the cells, unless only they separate the numbers.
@@ -78,13 +78,41 @@ def split_line(line: str, delimiter: str) -> list[str]:
         raise ValueError(f"The file is not a table ({error}). Check its quotes.") from error
 
 
+def _sample_lines(lines: list[str], pattern: str) -> list[str]:
+    """The last lines that contain `pattern`, since the table follows any titles and comments."""
+    matches = filter(re.compile(pattern).search, reversed(lines))
+    sample = list(islice(matches, _MAX_SAMPLE_LINES))[::-1] or lines
+    count = _MAX_SAMPLE_CHARACTERS * len(sample) // sum(map(len, sample))
+    return sample[-min(max(count, 5), _MAX_SAMPLE_LINES) :]
+
+
+def _get_line_weights(line_count: int) -> Array:
+    return _LINE_WEIGHT_DECAY ** np.arange(line_count)[::-1]
+
+
+def _detect_text_dialect(lines: list[str]) -> Dialect | None:
+    """The delimiter that splits the most lines into one width, if most cells then have letters."""
+    sample = _sample_lines(lines, r"^[^#]")
+    weights, best = _get_line_weights(len(sample)), Dialect(NO_DELIMITER, 1, 0.5)
+    for delimiter in _DELIMITERS:
+        widths = [len(split_line(line, delimiter)) for line in sample]
+        fractions = np.bincount(widths, weights / weights.sum())
+        width, fraction = int(fractions.argmax()), round(fractions.max(), 6)
+        # Many phrases have the same number of words by chance.
+        if width > 1 and fraction > best.score and (delimiter != SPACE or fraction > 0.9):
+            best = Dialect(delimiter, width, fraction)
+    cells = [cell for line in sample for cell in split_line(line, best.delimiter) if cell]
+    word_count = sum(any(map(str.isalpha, cell)) for cell in cells)
+    return best if best.width > 1 and 2 * word_count > len(cells) else None
+
+
 def _score_delimiter(lines: list[str], delimiter: str) -> Dialect:
     rows = [split_line(line, delimiter) for line in lines]
     cells = [cell.strip() for row in rows for cell in row]
     is_number = (parse_numerals(pa.array(cells, pa.string())).flags & NUMBER) > 0
     row_ends = np.cumsum([len(row) for row in rows])[:-1]
     scores: dict[int, float] = defaultdict(float)
-    weights = _LINE_WEIGHT_DECAY ** np.arange(len(rows))[::-1]
+    weights = _get_line_weights(len(rows))
     for row, row_is_number, weight in zip(
         rows, np.split(is_number, row_ends), weights, strict=True
     ):

@@ -1,7 +1,7 @@
 """A file's cells, before its header, records and column types are known."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 from python_calamine import CellError
 
 from .._utils.typing import Array
+
+# By position, the columns that a format declares to hold categories, with any levels that it lists.
+type Levels = Mapping[int, Sequence[str]]
 
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\ufeff"
 
@@ -22,7 +25,7 @@ class Grid:
     field_counts: Array | None = None  # for a text file, the number of cells on each line
     values: Sequence[Sequence[object]] | None = None  # for a sheet, the typed cells by column
     names: Sequence[str] | None = None  # if the format declares them; then every row is a record
-    categorical: Sequence[int] = ()  # columns that the format declares to hold categories
+    levels: Levels = field(default_factory=dict)
     line_offset: int = 0  # lines of the file that precede the first row
 
     def get_cells(self, rows: Sequence[int] | Array, column: int) -> pa.Array:

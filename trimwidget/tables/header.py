@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from .._utils.typing import Array
 from .dialect import SPACE
-from .grid import Grid, match_cells
+from .grid import Grid, Levels, match_cells
 from .profile import TableProfile
 
 _REMARK = r"^#$|^# |^//|:$"
@@ -20,43 +20,50 @@ _UNIT = re.compile(
 _MIN_RANGE_ROWS = 10  # fewer records say little about the range of a column
 _ORANGE_TYPE = re.compile(r"c|continuous|d|discrete|s|string|text|t|time|.* .*|")
 _ORANGE_FLAG = re.compile(r"class|meta|ignore|weight|[cmiw]")
+_ORANGE_PREFIX = re.compile(r"^([cmi]?[CDST]|[CDST]?[cmi])#(?=\w)")  # as in cD#species
 
 
 class Header(NamedTuple):
     rows: list[int]  # the names, then any units or declarations
     names: Sequence[str] | None  # as typed, for each column of the grid
-    categorical: Sequence[int] = ()
+    levels: Levels
 
 
 def read_header(profile: TableProfile, position: int | bool | None) -> Header:
     """The header at `position`, which is the `header` argument of `read_table`."""
     grid, row_count = profile.grid, len(profile.filled_counts)
     if grid.names is not None or position is False:
-        return Header([], grid.names, grid.categorical)
+        return Header([], grid.names, grid.levels)
     if (row := _find_names_row(profile) if position is None else position) is None:
-        return Header([], None)
+        return Header([], None, {})
     if row >= row_count:
         raise ValueError(f"header={row} is past the end of the file, which has {row_count:,} rows.")
     names = [column[row].as_py() for column in grid.columns]
-    if row + 2 < row_count and (categorical := _read_orange_declarations(grid, row)) is not None:
-        return Header([row, row + 1, row + 2], names, categorical)
+    if row + 2 < row_count and (levels := _read_orange_declarations(grid, row)) is not None:
+        return Header([row, row + 1, row + 2], names, levels)
     if position is None and row + 1 < row_count:
         cells = grid.get_row(row + 1)
         units = [cell for cell in cells if cell not in ("", "-")]
         if units and all(map(_UNIT.fullmatch, units)):
             names = [f"{name} {unit}".strip() for name, unit in zip(names, cells, strict=True)]
-            return Header([row, row + 1], names)
-    return Header([row], names)
+            return Header([row, row + 1], names, {})
+    prefixes = map(_ORANGE_PREFIX.match, names)
+    levels = {j: () for j, match in enumerate(prefixes) if match and match[1] not in ("C", "T")}
+    return Header([row], names, levels)
+
+
+def remove_orange_prefix(name: str) -> str:
+    return _ORANGE_PREFIX.sub("", name)
 
 
 def _find_names_row(profile: TableProfile) -> int | None:
     grid, width = profile.grid, profile.filled_count
     rows = np.flatnonzero(profile.filled_counts >= (2 if width > 2 else 1))
     for window in (rows[:16], rows[:1024], rows):
-        number_counts, word_counts = profile.count_numbers_and_words(window)
+        regular_counts, irregular_counts = profile.count_cells(window)
         filled_counts, first_cells = profile.filled_counts[window], grid.get_cells(window, 0)
         is_remark = match_cells(first_cells, _REMARK)
-        is_complete = (number_counts > word_counts) & (filled_counts >= width)
+        is_complete = (regular_counts > irregular_counts) & (filled_counts >= width)
         if (is_complete & ~is_remark).any():
             is_complete &= ~is_remark
             break
@@ -65,17 +72,20 @@ def _find_names_row(profile: TableProfile) -> int | None:
 
     # The first name is often absent, and a title has one cell.
     name_counts = filled_counts + np.asarray(pc.equal(first_cells, ""))
-    is_candidate = (word_counts > 0) & (name_counts >= min(width, max(2, width / 2)))
-    is_candidate &= (word_counts >= number_counts) | (filled_counts >= width)
-    is_candidate &= ~is_remark | (profile.field_counts[window] == profile.field_count)
+    is_candidate = name_counts >= min(width, max(2, width / 2))
     if grid.delimiter == SPACE:  # each word of a title is a cell; R omits the first name
         is_candidate &= np.isin(profile.field_count - profile.field_counts[window], (0, 1))
         is_candidate &= ~is_remark
+    if not profile.typed_columns.size:  # nothing distinguishes a record from a header
+        return int(window[(is_candidate & ~is_remark).argmax()])
+    is_candidate &= irregular_counts > 0
+    is_candidate &= (irregular_counts >= regular_counts) | (filled_counts >= width)
+    is_candidate &= ~is_remark | (profile.field_counts[window] == profile.field_count)
     if not (candidates := window[:first][is_candidate[:first]]).size:
         first = min(first, int(((filled_counts >= width) & ~is_remark).argmax()))
         is_header = not has_id[first] and _has_numeric_names(profile, window[first])
         return int(window[first]) if is_header else None
-    if (columns := profile.numeric_columns[profile.numeric_columns > 0]).size:
+    if (columns := profile.typed_columns[profile.typed_columns > 0]).size:
         cells = profile.parse_cells(candidates, columns)
         coverage = (cells.is_word | cells.is_number).sum(axis=1)
         candidates = candidates[coverage == coverage.max()]
@@ -111,7 +121,8 @@ def _is_title(profile: TableProfile, row: int, last_candidate: int) -> bool:
 
 def _has_numeric_names(profile: TableProfile, row: int) -> bool:
     """Whether the first row with numbers is a header, such as: sample, 400, 402."""
-    if not (below := profile.records[profile.records > row]).size:
+    below = profile.records[profile.records > row]
+    if not below.size or not profile.numeric_columns.size:
         return False
     texts, has_text = profile.grid.get_row(row), False
     is_word = profile.parse_cells(np.array([row]), profile.sampled_columns).is_word[0]
@@ -147,13 +158,16 @@ def _is_axis(numbers: Array, records: Array, has_text: bool) -> bool:
     return bool(np.ptp(steps) == 0 and (len(steps) > 1 or numbers.tolist() == [0, 1]))
 
 
-def _read_orange_declarations(grid: Grid, row: int) -> list[int] | None:
+def _read_orange_declarations(grid: Grid, row: int) -> Levels | None:
     """The discrete and class columns, if Orange's types and flags follow the names in `row`."""
     types = grid.get_row(row + 1)
     flags = [[word for word in cell.split() if "=" not in word] for cell in grid.get_row(row + 2)]
-    if not {"c", "continuous"} & set(types) or not all(map(_ORANGE_TYPE.fullmatch, types)):
+    words = [flag for cell in flags for flag in cell]
+    if not all([*map(_ORANGE_TYPE.fullmatch, types), *map(_ORANGE_FLAG.fullmatch, words)]):
         return None
-    if not all(_ORANGE_FLAG.fullmatch(flag) for cell in flags for flag in cell):
+    # Records of one-letter levels can match both patterns, but they fill every cell.
+    has_keyword = {"continuous", "discrete", "class"} & {*types, *words}
+    if not has_keyword and (all(flags) or not {"c", "d"} & set(types)):
         return None
     numeric_types = ("c", "continuous", "t", "time", "")
-    return [j for j, kind in enumerate(types) if kind not in numeric_types or flags[j]]
+    return {j: () for j, kind in enumerate(types) if kind not in numeric_types or flags[j]}

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from .._utils.typing import Array
 from ..preprocessing.columns import make_unique_names
-from .grid import Grid, is_filled, match_cells
-from .header import read_header
+from .grid import Grid, Levels, is_filled, match_cells
+from .header import read_header, remove_orange_prefix
 from .non_records import BLANK, find_non_records
 from .numerals import parse_numerals
 from .profile import NoTableError, TableProfile
@@ -24,7 +24,7 @@ class Layout:
     columns: list[int]  # positions in the grid
     rows: Array
     header_rows: Sequence[int] = ()
-    categorical: Sequence[int] = ()
+    levels: Levels = field(default_factory=dict)
     skipped: dict[str, Array] = field(default_factory=dict)  # reason: rows
     notes: Sequence[str] = ()
 
@@ -42,7 +42,7 @@ def find_table(grid: Grid, header_position: int | bool | None, totals: Array) ->
     blank = np.union1d(np.flatnonzero(~is_record), skipped[BLANK])
     is_record[np.concatenate([np.array(header.rows, int), *skipped.values()])] = False
     if not (rows := np.arange(len(is_record), dtype=np.int32)[is_record]).size:
-        raise NoTableError("The file has a header but no rows. Choose one with measurements.")
+        raise NoTableError("The file has a header but no rows. Choose one that holds a table.")
     skipped[BLANK] = blank[(blank > rows[0]) & (blank < rows[-1])]
 
     is_used = [_has_content(column, is_record) for column in grid.columns]
@@ -66,8 +66,8 @@ def find_table(grid: Grid, header_position: int | bool | None, totals: Array) ->
                 f"Lines with too few cells end in missing ones: {short_rows.size:,}, "
                 f"the first being {grid.format_location(short_rows[0])}."
             )
-    names, categorical = make_unique_names(names), list(header.categorical)
-    return Layout(names, typed_names, columns, rows, header.rows, categorical, skipped, notes)
+    names = make_unique_names(map(remove_orange_prefix, names))
+    return Layout(names, typed_names, columns, rows, header.rows, header.levels, skipped, notes)
 
 
 def _has_content(column: pa.ChunkedArray, is_record: Array) -> bool:

@@ -1,6 +1,7 @@
 """Rows below the header that are blank, repeat it, or are comments. A row in doubt is a record."""
 
 from collections import Counter
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from .._utils.typing import Array
 from .dialect import SPACE
-from .grid import format_excerpt, get_first_bytes, match_cells
+from .grid import format_excerpt, match_cells
 from .profile import TableProfile
 
 BLANK, COMMENT, REPEATED_HEADER = "blank", "a comment or footnote", "the header again"
@@ -17,7 +18,6 @@ BLANK, COMMENT, REPEATED_HEADER = "blank", "a comment or footnote", "the header 
 _COMMENT = r"^(#|%|//)"
 _PROSE = r"^[*†]|:(\s|$)|(\S+\s+){3}\S+\.$|(\S+\s+){6}\S"
 _MAX_FOOTER_ROWS = 50
-_STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789+-."))
 
 
 class _Labels(NamedTuple):
@@ -39,14 +39,15 @@ def find_non_records(profile: TableProfile, header_rows: list[int]) -> dict[str,
     columns = [grid.get_cells(rows, j) for j in range(len(grid.columns))]
     filled_counts = np.sum([pc.not_equal(cells, "") for cells in columns], axis=0)
     is_repeat = np.zeros(len(rows), bool)
-    for header in filter(any, headers):
+    # Without typed columns, a record may equal the header, as when every checkbox is selected.
+    for header in filter(any, headers if profile.typed_columns.size else ()):
         is_repeat |= np.all(list(map(pc.equal, columns, header, strict=True)), axis=0)
     labels = _describe_labels(profile, columns, profile.records[profile.records >= start])
-    number_counts, word_counts = profile.count_numbers_and_words(rows)
+    regular_counts, irregular_counts = profile.count_cells(rows)
 
     excess = profile.field_counts[rows] - profile.field_count
-    is_lone = (filled_counts == 1) & (number_counts == 0)
-    is_wordy = (word_counts > 0) & (word_counts >= number_counts)
+    is_lone = (filled_counts == 1) & (regular_counts == 0)
+    is_wordy = (irregular_counts > 0) & (irregular_counts >= regular_counts)
     is_outside = rows >= footer_start
     if not header_rows:  # a title above the first record
         is_outside |= (rows < profile.records[0]) & (filled_counts < profile.filled_count)
@@ -58,9 +59,9 @@ def find_non_records(profile: TableProfile, header_rows: list[int]) -> dict[str,
     is_note = (is_outside | (excess != 0)) & is_text & ~labels.is_usual
     if grid.delimiter == SPACE:  # each word of a sentence is a cell
         is_before = rows < profile.records[0]
-        is_note |= is_wordy & (excess != 0) & (is_outside | is_before | (number_counts == 0))
+        is_note |= is_wordy & (excess != 0) & (is_outside | is_before | (regular_counts == 0))
 
-    is_heading = (word_counts > 1) & (word_counts == len(profile.numeric_columns))
+    is_heading = (irregular_counts > 1) & (irregular_counts == len(profile.typed_columns))
     _check_for_second_table(profile, rows[is_heading & ~is_note & ~is_repeat & ~labels.is_usual])
     return {
         BLANK: rows[filled_counts == 0],
@@ -74,8 +75,8 @@ def _find_footer_start(profile: TableProfile, start: int) -> int:
     end = len(profile.filled_counts) - int((profile.filled_counts[::-1] > 0).argmax())
     rows = np.arange(max(start, end - _MAX_FOOTER_ROWS), end)
     if (is_blank := profile.filled_counts[rows] == 0).any():
-        number_counts, word_counts = profile.count_numbers_and_words(rows)
-        last_record = rows[number_counts > word_counts].max(initial=-1)
+        regular_counts, irregular_counts = profile.count_cells(rows)
+        last_record = rows[regular_counts > irregular_counts].max(initial=-1)
         return int(rows[is_blank & (rows > last_record)].min(initial=end))
     return end
 
@@ -84,16 +85,16 @@ def _find_suspects(
     profile: TableProfile, start: int, footer_start: int, headers: list[list[str]]
 ) -> Array:
     """The non-blank rows that are not plainly records. Only these are examined cell by cell."""
-    columns = [profile.grid.columns[j] for j in profile.numeric_columns[:3]]
+    columns = profile.typed_columns[:3]
     is_suspect = np.ones(len(profile.filled_counts), bool)
-    for column in columns:
+    for j in columns:
         if is_suspect[start:].any():
-            is_suspect &= ~_STARTS_NUMBER[np.concatenate(list(map(get_first_bytes, column.chunks)))]
+            is_suspect &= ~profile.screen_column(j)
     is_suspect |= profile.field_counts != profile.field_count
     is_suspect |= (profile.filled_counts == 1) & (profile.filled_count > 1)
-    for name in (header[profile.numeric_columns[0]] for header in headers):
-        if name[:1].isdigit():
-            is_suspect |= np.asarray(pc.equal(columns[0], name))
+    for header, j in product(headers, columns):
+        if header[j][:1].isdigit():
+            is_suspect |= np.asarray(pc.equal(profile.grid.columns[j], header[j]))
     is_suspect[:start], is_suspect[footer_start:] = False, True
     return np.flatnonzero(is_suspect & (profile.filled_counts > 0))
 

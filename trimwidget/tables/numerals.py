@@ -18,12 +18,20 @@ AMBIGUOUS = {".": 64, ",": 128}  # such as 1.234: this mark may separate thousan
 
 OTHER_MARK = {".": ",", ",": "."}
 CURRENCY = "[$€£¥₹]"
-_MISSING_WORDS = ["na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "nd", "n.d."]
+
+
+def _vary_case(*words: str) -> set[str]:
+    return {case(word) for word in words for case in (str.lower, str.upper, str.title)}
+
+
+# These are missing among numbers, but among text they may be an answer, a sign or a symbol.
+POSSIBLE_ANSWERS = {*"-–—", "--", "Na", "na", "Nan"} | _vary_case("none", "nil", "missing", "nd")
 _MISSING = pa.array(
     [
-        *("", "?", "-", "--", "–", "—", ".", "..", "...", "NaN", "<NA>", "\\N"),
+        *("", "?", ".", "..", "...", "NaN", "<NA>", "\\N"),
         *("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"),
-        *(case(word) for word in _MISSING_WORDS for case in (str.lower, str.upper, str.title)),
+        *_vary_case("na", "n/a", "n.a.", "nan", "null", "n.d."),
+        *POSSIBLE_ANSWERS,
     ]
 )
 GROUP_SEPARATORS = " '’\u00a0\u202f\u2009"

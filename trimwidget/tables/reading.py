@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .._utils.text import format_names
+from ..preprocessing.columns import get_kind
 from ..preprocessing.frames import convert_arrow_table, convert_to_frame
 from . import limits
 from .column_types import ColumnConverter
@@ -192,7 +193,7 @@ def decompress(content: bytes) -> bytes:
 def _choose_sheet(
     book: Workbook, sheet: str | int | None, parse_sheet: Callable[[str], ParsedTable]
 ) -> ParsedTable:
-    """The given sheet, or else the first that holds more than a cover sheet's few rows."""
+    """The given sheet, or else the largest up to the first with numbers in more than a few rows."""
     if isinstance(sheet, int) and 0 <= sheet < len(book.sheets):
         sheet = book.sheets[sheet]
     if sheet is not None and sheet not in book.sheets:
@@ -208,15 +209,19 @@ def _choose_sheet(
             continue
         except ValueError as error:
             raise SheetError(f"Sheet {name!r}: {error}", book.sheets) from error
-        if len(tables[name].frame) > _MAX_COVER_SHEET_ROWS:
+        # A sheet of text alone may be a survey, or a description of the next sheet.
+        frame = tables[name].frame
+        has_numbers = (get_kind(cells) == "numbers" and cells.count() for _, cells in frame.items())
+        if len(frame) > _MAX_COVER_SHEET_ROWS and any(has_numbers):
             break
     else:
         if refusals:
             raise SheetError(refusals[0], book.sheets)
     if not tables:
         subject = "No sheet has a" if sheet is None else f"Sheet {sheet!r} has no"
-        raise NoTableError(f"{subject} column of numbers. Choose one with measurements.")
-    name = max(tables, key=lambda name: len(tables[name].frame))
+        raise NoTableError(f"{subject} table. Choose one with a row for each record.")
+    long_sheets = [name for name in tables if len(tables[name].frame) > _MAX_COVER_SHEET_ROWS]
+    name = max(long_sheets or tables, key=lambda name: tables[name].frame.size)
     table = tables[name]
     table.workbook, table.sheet = book, name
     if others := [other for other in book.sheets if other != name]:

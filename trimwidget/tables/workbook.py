@@ -2,6 +2,7 @@
 
 import io
 import re
+import string
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+lazy from openpyxl import load_workbook
+lazy from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from .._utils.typing import Array
 from . import limits
@@ -56,15 +59,25 @@ class Workbook:
     def read_number_formats(self, sheet: str, shape: tuple[int, int]) -> Array:
         """Each cell's number format, or None. calamine does not report them, so xls has none."""
         formats = np.full(shape, None, object)
-        if self._archive is not None:
-            for i, row in enumerate(self.stream_sheet(sheet).iter_rows(1, shape[0], 1, shape[1])):
-                formats[i] = [cell.number_format for cell in row]
+        if self._archive is None:
+            return formats
+        # openpyxl's reader rejects Strict Open XML, and styles that calamine accepts.
+        codes, row, column = _read_style_formats(self._archive), 0, 0
+        with _translate_errors(), self._archive.open(self._members[sheet]) as file:
+            for _, element in ElementTree.iterparse(file):
+                if not element.tag.endswith("}row"):
+                    continue
+                row, column = int(element.get("r", row + 1)), 0
+                for cell in element:
+                    letters = cell.get("r", "").rstrip(string.digits).encode()
+                    column = _parse_column_letters(letters) or column + 1
+                    if row <= shape[0] and column <= shape[1]:
+                        formats[row - 1, column - 1] = codes.get(cell.get("s", "0"))
+                element.clear()
         return formats
 
     def stream_sheet(self, sheet: str) -> Any:
         """An openpyxl worksheet, which parses only the rows that are requested."""
-        from openpyxl import load_workbook  # slow to import, and needed only to save
-
         return load_workbook(io.BytesIO(self._content), read_only=True, data_only=True)[sheet]
 
 
@@ -98,11 +111,24 @@ def _find_sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
+def _read_style_formats(archive: zipfile.ZipFile) -> dict[str, str | None]:
+    """The number format of each cell style, by the value of a cell's `s` attribute."""
+    styles = ElementTree.fromstring(_read_optional_member(archive, "xl/styles.xml") or b"<none/>")
+    codes = {str(key): code for key, code in BUILTIN_FORMATS.items()} | {
+        element.get("numFmtId"): element.get("formatCode")
+        for element in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    cell_styles = styles.iterfind("{*}cellXfs/{*}xf")
+    return {str(i): codes.get(style.get("numFmtId")) for i, style in enumerate(cell_styles)}
+
+
+def _read_optional_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    return b"".join(archive.read(n) for n in archive.namelist() if n.lower() == name)
+
+
 def _check_sheet_size(archive: zipfile.ZipFile, member: str) -> None:
     """calamine allocates a sheet's whole rectangle, and copies a shared string into each cell."""
-    strings = b"".join(
-        archive.read(n) for n in archive.namelist() if n.lower() == "xl/sharedstrings.xml"
-    )
+    strings = _read_optional_member(archive, "xl/sharedstrings.xml")
     starts = np.fromiter((match.start() for match in _SHARED_STRING_START.finditer(strings)), int)
     string_sizes = np.diff(starts, append=len(strings))
     row_count = column_count = text_size = 0

@@ -201,8 +201,9 @@ def _get_sheet_cells(
             formats[i] = None if source_formats is None else source_formats[row, source.position]
         return values, formats
     texts, pattern = source.text.to_pylist(), _compile_numeral_pattern(cells.decimal)
+    is_word = parse_numerals(source.text.combine_chunks()).flags == WORD
     for i in unchanged:
-        if type(values[i]) in (type(None), str):
+        if type(values[i]) in (type(None), str) or (type(values[i]) is int and is_word[i]):
             values[i] = texts[i] or None
         elif type(values[i]) in (float, int) and (match := pattern.fullmatch(texts[i].strip())):
             if len(re.sub(r"\D", "", match[0]).strip("0")) > _MAX_FLOAT_DIGITS:
