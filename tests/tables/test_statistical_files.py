@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import io
+import re
 from functools import partial
 
 import numpy as np
@@ -144,6 +145,16 @@ def test_stata_tags_are_missing_and_saved(path):
     assert get_cells(frame.x) == [1.5, None, 2]
     assert list(frame.agree.cat.categories) == ["No", "Yes"]
     assert get_saved_lines(frame) == ["x,agree", "1.5,No", ".a,Refused", "2,Yes"]
+
+
+def test_missing_values_of_a_portable_file_are_saved(path):
+    pyreadstat.write_por(pd.DataFrame({"AGE": [31, 9]}), path)
+    # The writer omits missing values, so add the record: tag 8, and 9 in base 30.
+    text = re.sub(r"AGE(\w+/){6}", r"\g<0>89/", path.read_text().replace("\n", ""))
+    path.write_text("\n".join(re.findall(".{1,80}", text)))
+    frame = read_table(path)
+    assert get_cells(frame.AGE) == [31, None]
+    assert get_saved_lines(frame) == ["AGE", "31", "9"]
 
 
 def test_single_precision_gains_no_digits(path):

@@ -237,6 +237,8 @@ def test_an_ambiguous_mark_requires_decimal(read_text):
         ("", "empty"),
         ("\n \n", "empty"),
         ("x,y\n", "a header but no rows"),
+        ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse rows"),
+        ("@relation r\n@attribute a relational\n@end a\n@data\n'1'\n", "relational"),
         ("a;b\n1.5;1\n2,5;2\n", r"mixes .* '1.5' in line 2, but '2,5' in line 3"),
         (insert_line(3, "1,234.5,80"), "3 cells in line 5, but the header has 2"),
         (GERMAN.replace(";", ","), "3 cells in line 2, but the header has 2"),

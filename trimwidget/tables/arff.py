@@ -24,8 +24,8 @@ def parse_arff(header: str, data: str) -> Arff:
     attributes = _ATTRIBUTE.findall(_QUOTED_OR_COMMENT.sub(r"\1", header))
     if not attributes:
         raise ValueError("The ARFF header has no @attribute line. Save the table as CSV.")
-    if re.search(r"(?m)^[ \t]*\{", data):
-        raise ValueError("The ARFF file has sparse rows. Save it as dense ARFF or as CSV.")
+    if re.search(r"(?m)^[ \t]*\{", data) or re.search(r"(?im)^[ \t]*@end\s", header):
+        raise ValueError("The ARFF file has sparse rows or relational attributes. Save it as CSV.")
     levels = {
         j: [_unquote(level.strip()) for level in _LEVEL.findall(declaration)]
         for j, (_, declaration) in enumerate(attributes)

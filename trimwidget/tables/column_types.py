@@ -98,7 +98,10 @@ class ColumnConverter:
 
     def _replace_anchors(self, name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         """The cells, with a number for each labelled scale point such as "Superb +5"."""
-        if len(cells[:_PROBE_ROWS].unique()) > 2 * _MAX_SCALE_STEPS:
+        probe = cells[:_PROBE_ROWS].unique()
+        if len(probe) > 2 * _MAX_SCALE_STEPS or not match_cells(probe, r"\d|^$").any():
+            return cells
+        if not any(re.search(rb"[A-\xff]", get_bytes(chunk)) for chunk in cells.chunks):  # no word
             return cells
         if not (anchors := _find_anchors(cells.unique())):
             return cells

@@ -63,7 +63,7 @@ class TableProfile:
         self.records = sample[is_voter & is_regular[:, is_typed].any(axis=1)]
         if not self.records.size:
             counts = self.filled_counts[sample]
-            self.records = sample[counts >= min(2, counts.max())]
+            self.records = sample[counts >= min(2, int(counts.max()))]
         self.filled_count = np.median(self.filled_counts[self.records])
         # Cells on each line, filled or not. All rows of a sheet have the same number.
         self.field_counts = (

@@ -100,7 +100,8 @@ def _read_within_limits(
     batch_rows = 1 + min(
         limits.ROWS, limits.CELLS // (column_count or 1), _BATCH_BYTES // (max_row_bytes or 1)
     )
-    batches, row_count, size = [], 0, 0
+    batches: list[pd.DataFrame] = []
+    row_count = size = 0
     while row_count == len(batches) * batch_rows:
         batch, batch_metadata = parse(
             io.BytesIO(content),

@@ -59,11 +59,19 @@ def test_missing_rows_and_a_constant_column_are_left_out_with_reasons(explorer, 
     assert table.cluster.count() == 270
 
 
+def test_a_stata_upload_offers_only_the_encoding_option(explorer, panel, tmp_path):
+    datasets.geyser2().set_axis(["a", "b"], axis=1).to_stata(path := tmp_path / "a.dta")
+    upload(panel, path.name, path.read_bytes())
+    assert len(explorer.to_frame()) == 271
+    options = panel.sheet, panel.decimal, panel.header, panel.encoding
+    assert [option.layout.display == "none" for option in options] == [True, True, True, False]
+
+
 @pytest.mark.parametrize(
     ("content", "size", "message"),
     [
         (b"", None, "empty"),
-        (b"name\nann\nbob\n", None, "no column of numbers"),
+        (b"name,age\n", None, "a header but no rows"),
         (b"x,y\n1,1\n1,1\n", None, "constant"),
         (b"PK\x03\x04 broken", None, "damaged"),
         (b"", limits.UPLOAD_BYTES + 10**6, "101.0 MB, and the limit is 100 MB"),
