@@ -149,8 +149,9 @@ def make_rows(locale):
     return [list(locale.names), *([f"{locale.prefix}{i}", *row] for i, row in enumerate(cells))]
 
 
-def read_csv_rows(path, delimiter):
-    return list(csv.reader(io.StringIO(path.read_text("utf-8-sig")), delimiter=delimiter))
+def read_csv_rows(path, locale):
+    text = path.read_text(locale.encoding).removeprefix("\ufeff")
+    return list(csv.reader(io.StringIO(text), delimiter=locale.delimiter))
 
 
 def get_displayed_text(cell, decimal):
@@ -170,14 +171,15 @@ def test_every_record_and_cell_is_saved(tmp_path, language, kind):
         csv.writer(file, delimiter=locale.delimiter).writerows([*above, *rows, *below])
 
     path = tmp_path / "in.txt"
-    is_detected = locale.encoding != "cp1251"
-    explorer = tw.explore(path if is_detected else tw.read_table(path, encoding="cp1251"), k=2)
+    # A few letters among numbers do not identify a code page.
+    encoding = None if locale.encoding.startswith("utf") else locale.encoding
+    explorer = tw.explore(tw.read_table(path, encoding=encoding), k=2)
     assert list(explorer.prepared.names) == rows[0][1 - len(locale.names) :]
     assert len(explorer.to_frame()) == locale.row_count
     explorer.save(tmp_path / "out.csv")
     explorer.save(tmp_path / "out.xlsx")
     explorer.close()
     width = len(rows[0])
-    assert [row[:width] for row in read_csv_rows(tmp_path / "out.csv", locale.delimiter)] == rows
+    assert [row[:width] for row in read_csv_rows(tmp_path / "out.csv", locale)] == rows
     sheet_rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(max_col=width)
     assert [[get_displayed_text(c, locale.decimal) for c in row] for row in sheet_rows] == rows
