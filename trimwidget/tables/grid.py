@@ -1,13 +1,17 @@
 """A file's cells, before its header, records and column types are known."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CellError
 
 from .._utils.typing import Array
+
+# By position, the columns that a format declares to hold categories, with any levels that it lists.
+type Levels = Mapping[int, Sequence[str]]
 
 _PADDING = " \t\r\n\0\x1a\u00a0\u202f\ufeff"
 
@@ -21,7 +25,7 @@ class Grid:
     field_counts: Array | None = None  # for a text file, the number of cells on each line
     values: Sequence[Sequence[object]] | None = None  # for a sheet, the typed cells by column
     names: Sequence[str] | None = None  # if the format declares them; then every row is a record
-    categorical: Sequence[int] = ()  # columns that the format declares to hold categories
+    levels: Levels = field(default_factory=dict)
     line_offset: int = 0  # lines of the file that precede the first row
 
     def get_cells(self, rows: Sequence[int] | Array, column: int) -> pa.Array:
@@ -77,6 +81,22 @@ def trim(cells: pa.Array) -> pa.Array:
 def match_cells(cells: pa.Array | pa.ChunkedArray, pattern: str) -> Array:
     """Whether each cell contains the RE2 `pattern`."""
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def format_cells(cells: Sequence[object]) -> pa.ChunkedArray:
+    """Typed cells as text. Numbers are written so that they parse to the same value."""
+    numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
+    is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)
+    others = [
+        None if type(cell) is float else cell.value if type(cell) is CellError else str(cell)
+        for cell in cells
+    ]
+    text = pc.coalesce(
+        pa.array(others, pa.string()),
+        pa.array(numbers, mask=~is_integer).cast(pa.int64()).cast(pa.string()),
+        pa.array(numbers).cast(pa.string()),
+    )
+    return pa.chunked_array([text])
 
 
 def format_excerpt(text: str, max_length: int = 40) -> str:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from .._utils.text import format_names
+from ..preprocessing.columns import get_kind
 from ..preprocessing.frames import convert_arrow_table, convert_to_frame
 from . import limits
 from .column_types import ColumnConverter
@@ -26,10 +28,16 @@ from .layout import Layout, find_table
 from .non_records import BLANK
 from .profile import NoTableError
 from .provenance import Source, attach_source, compute_checksum
+from .statistical import SIGNATURES, read_statistical
 from .totals import find_totals_rows
-from .workbook import XLS_SIGNATURE, ZIP_SIGNATURE, Workbook
+from .workbook import Workbook
 
-PARQUET_SIGNATURE, _GZIP_SIGNATURE = b"PAR1", b"\x1f\x8b"
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_SIGNATURES = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",  # PAR1 alone may be a column's name
+    **SIGNATURES,
+}
 _MAX_COVER_SHEET_ROWS = 5
 _MAX_NOTES = 8
 _PARQUET_BATCH_ROWS = 16_384
@@ -66,7 +74,7 @@ def read_table(
     encoding: str | None = None,
     header: int | bool | None = None,
 ) -> pd.DataFrame:
-    """Read the table in a delimited text, ARFF, Excel or Parquet file, which may be gzipped.
+    """Read the table in a text, Excel, SPSS, Stata, SAS or Parquet file, which may be gzipped.
 
     Each option is detected if it is None. `sheet` is a worksheet's name or position. `decimal` is
     "." or ",". `encoding` is the name of a Python codec. `header` is the position of the row of
@@ -126,15 +134,20 @@ def parse_content(
     def parse_grid(read_grid: Callable[[], tuple[Grid, list[str]]]) -> ParsedTable:
         return _parse_grid(read_grid, decimal, header, keep_grid)
 
-    if content.startswith((ZIP_SIGNATURE, XLS_SIGNATURE)):
+    if (file_format := detect_format(content)) == "workbook":
         book = Workbook(content)
         return _choose_sheet(
             book, sheet, lambda name: parse_grid(lambda: (book.read_grid(name), []))
         )
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} was given, but only a workbook has sheets.")
-    if content.startswith(PARQUET_SIGNATURE):
+    if file_format == "parquet":
         return ParsedTable(convert_arrow_table(read_parquet_table(content)))
+    if file_format != "text":
+        frame, grid, notes = read_statistical(content, file_format, encoding, keep_grid)
+        names, rows = list(frame), np.arange(len(frame))
+        layout = Layout(names, names, list(range(len(names))), rows)
+        return ParsedTable(frame, notes, layout=layout, grid=grid)
     if not (codec := encoding or detect_encoding(content)):
         raise ValueError("The file is not a table. Save it as CSV, TSV, xlsx or Parquet.")
     table = parse_grid(lambda: read_delimited(content, decimal, codec))
@@ -145,6 +158,11 @@ def parse_content(
             "the Data tab, or pass encoding= to read_table."
         ]
     return table
+
+
+def detect_format(content: bytes) -> str:
+    """One of "text", "workbook", "parquet" and the keys of `statistical.SIGNATURES`."""
+    return next((name for name, start in _SIGNATURES.items() if re.match(start, content)), "text")
 
 
 def _check_options(decimal: str | None, encoding: str | None, header: int | bool | None) -> None:
@@ -175,7 +193,7 @@ def decompress(content: bytes) -> bytes:
 def _choose_sheet(
     book: Workbook, sheet: str | int | None, parse_sheet: Callable[[str], ParsedTable]
 ) -> ParsedTable:
-    """The given sheet, or else the first that holds more than a cover sheet's few rows."""
+    """The given sheet, or else the largest up to the first with numbers in more than a few rows."""
     if isinstance(sheet, int) and 0 <= sheet < len(book.sheets):
         sheet = book.sheets[sheet]
     if sheet is not None and sheet not in book.sheets:
@@ -191,15 +209,19 @@ def _choose_sheet(
             continue
         except ValueError as error:
             raise SheetError(f"Sheet {name!r}: {error}", book.sheets) from error
-        if len(tables[name].frame) > _MAX_COVER_SHEET_ROWS:
+        # A sheet of text alone may be a survey, or a description of the next sheet.
+        frame = tables[name].frame
+        has_numbers = (get_kind(cells) == "numbers" and cells.count() for _, cells in frame.items())
+        if len(frame) > _MAX_COVER_SHEET_ROWS and any(has_numbers):
             break
     else:
         if refusals:
             raise SheetError(refusals[0], book.sheets)
     if not tables:
         subject = "No sheet has a" if sheet is None else f"Sheet {sheet!r} has no"
-        raise NoTableError(f"{subject} column of numbers. Choose one with measurements.")
-    name = max(tables, key=lambda name: len(tables[name].frame))
+        raise NoTableError(f"{subject} table. Choose one with a row for each record.")
+    long_sheets = [name for name in tables if len(tables[name].frame) > _MAX_COVER_SHEET_ROWS]
+    name = max(long_sheets or tables, key=lambda name: tables[name].frame.size)
     table = tables[name]
     table.workbook, table.sheet = book, name
     if others := [other for other in book.sheets if other != name]:

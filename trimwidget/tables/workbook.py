@@ -2,30 +2,29 @@
 
 import io
 import re
+import string
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
-    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+lazy from openpyxl import load_workbook
+lazy from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from .._utils.typing import Array
 from . import limits
-from .grid import Grid
+from .grid import Grid, format_cells
 
-ZIP_SIGNATURE, XLS_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)["'][^>/]*><[^/]""")
 _SHARED_STRING_START = re.compile(rb"<(?:\w+:)?si[ />]")
 _SHARED_STRING_CELL = re.compile(rb""" t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
@@ -38,7 +37,7 @@ class Workbook:
     def __init__(self, content: bytes) -> None:
         self._content, self._archive = content, None
         with _translate_errors():
-            if content.startswith(ZIP_SIGNATURE):
+            if content.startswith(b"PK"):
                 self._archive = zipfile.ZipFile(io.BytesIO(content))
                 size = sum(member.file_size for member in self._archive.infolist())
                 limits.check_size("The unpacked workbook", size, limits.UNPACKED_BYTES)
@@ -55,20 +54,30 @@ class Workbook:
             cells = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
             rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
         values = list(zip(*rows, strict=True))
-        return Grid([pa.chunked_array([_format_cells(column)]) for column in values], values=values)
+        return Grid(list(map(format_cells, values)), values=values)
 
     def read_number_formats(self, sheet: str, shape: tuple[int, int]) -> Array:
         """Each cell's number format, or None. calamine does not report them, so xls has none."""
         formats = np.full(shape, None, object)
-        if self._archive is not None:
-            for i, row in enumerate(self.stream_sheet(sheet).iter_rows(1, shape[0], 1, shape[1])):
-                formats[i] = [cell.number_format for cell in row]
+        if self._archive is None:
+            return formats
+        # openpyxl's reader rejects Strict Open XML, and styles that calamine accepts.
+        codes, row, column = _read_style_formats(self._archive), 0, 0
+        with _translate_errors(), self._archive.open(self._members[sheet]) as file:
+            for _, element in ElementTree.iterparse(file):
+                if not element.tag.endswith("}row"):
+                    continue
+                row, column = int(element.get("r", row + 1)), 0
+                for cell in element:
+                    letters = cell.get("r", "").rstrip(string.digits).encode()
+                    column = _parse_column_letters(letters) or column + 1
+                    if row <= shape[0] and column <= shape[1]:
+                        formats[row - 1, column - 1] = codes.get(cell.get("s", "0"))
+                element.clear()
         return formats
 
     def stream_sheet(self, sheet: str) -> Any:
         """An openpyxl worksheet, which parses only the rows that are requested."""
-        from openpyxl import load_workbook  # slow to import, and needed only to save
-
         return load_workbook(io.BytesIO(self._content), read_only=True, data_only=True)[sheet]
 
 
@@ -87,21 +96,6 @@ def _translate_errors() -> Iterator[None]:
         ) from error
 
 
-def _format_cells(cells: Sequence[object]) -> pa.Array:
-    """Cells as text. Numbers are written so that they parse to the same value."""
-    numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
-    is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)
-    others = [
-        None if type(cell) is float else cell.value if type(cell) is CellError else str(cell)
-        for cell in cells
-    ]
-    return pc.coalesce(
-        pa.array(others, pa.string()),
-        pa.array(numbers, mask=~is_integer).cast(pa.int64()).cast(pa.string()),
-        pa.array(numbers).cast(pa.string()),
-    )
-
-
 def _find_sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     """The archive member of each sheet, by name."""
     sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
@@ -117,11 +111,24 @@ def _find_sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
+def _read_style_formats(archive: zipfile.ZipFile) -> dict[str, str | None]:
+    """The number format of each cell style, by the value of a cell's `s` attribute."""
+    styles = ElementTree.fromstring(_read_optional_member(archive, "xl/styles.xml") or b"<none/>")
+    codes = {str(key): code for key, code in BUILTIN_FORMATS.items()} | {
+        element.get("numFmtId"): element.get("formatCode")
+        for element in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    cell_styles = styles.iterfind("{*}cellXfs/{*}xf")
+    return {str(i): codes.get(style.get("numFmtId")) for i, style in enumerate(cell_styles)}
+
+
+def _read_optional_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    return b"".join(archive.read(n) for n in archive.namelist() if n.lower() == name)
+
+
 def _check_sheet_size(archive: zipfile.ZipFile, member: str) -> None:
     """calamine allocates a sheet's whole rectangle, and copies a shared string into each cell."""
-    strings = b"".join(
-        archive.read(n) for n in archive.namelist() if n.lower() == "xl/sharedstrings.xml"
-    )
+    strings = _read_optional_member(archive, "xl/sharedstrings.xml")
     starts = np.fromiter((match.start() for match in _SHARED_STRING_START.finditer(strings)), int)
     string_sizes = np.diff(starts, append=len(strings))
     row_count = column_count = text_size = 0
