@@ -89,7 +89,7 @@ def test_the_users_frame_is_never_changed(frame):
 def test_only_measurements_are_clustered_by_default(frame):
     random = np.random.default_rng(1)
     frame = frame.assign(
-        name="ann",
+        name=[f"person {i}" for i in range(60)],
         day=pd.date_range("2024-01-01", periods=60),
         date=45_000 + random.integers(300, size=60),
         flag=frame.a > 1,
@@ -104,11 +104,11 @@ def test_only_measurements_are_clustered_by_default(frame):
     prepared = prepare(frame)
     assert prepared.names == ("a", "b", "humid")
     assert prepared.skipped == {
-        "name": "text",
+        "name": "too many different values",
         "day": "dates or times",
         "date": "dates or times",
-        "flag": "true or false",
-        "group": "categories",
+        "flag": "categories",
+        "group": "class labels",
         "row": "a running number",
         "customer_id": "an identifier",
         "one": "constant",
@@ -229,7 +229,7 @@ def test_new_rows_get_the_same_preparation(frame):
     [
         ({"columns": ["z"]}, "no column 'z'. Choose among 'a', 'b'"),
         ({"columns": []}, "at least one"),
-        ({"columns": ["name"]}, "'name' holds text"),
+        ({"weight": "name"}, "'name' holds text"),
         ({"scale": "minmax"}, "scale='minmax'.*robust"),
         ({"scale": "log"}, "'signed' is -1 in data row 1"),
         ({"weight": "signed"}, "negative, but 'signed' is -1 in data row 1"),

@@ -13,13 +13,36 @@ def draw_integers(low, high):
     return RANDOM.integers(low, high + 1, N)
 
 
+def infer(frame, columns=None, **options):
+    options |= {"missing": "keep", "missing_codes": "auto", "infer_types": True}
+    return prepare(frame, columns, **options)
+
+
+def get_types(prepared):
+    return dict(zip(prepared.names, prepared.schema.types, strict=True))
+
+
 @pytest.mark.parametrize(
     ("name", "values", "is_measurement"),
     [
-        ("Tunniste", draw_integers(10**6, 10**7 - 1), False),
+        ("Unnamed: 0", draw_integers(10**6, 10**7 - 1), False),
+        ("x1", RANDOM.permutation(5000)[:N], False),
         ("Sample code number", draw_integers(60_000, 9_000_000), False),
         ("Kundennummer", RANDOM.permutation(5000)[:N], False),
-        ("fila", np.cumsum(draw_integers(1, 9)), False),
+        ("fila", np.delete(np.arange(N + 3), [7, 30, 31]), False),
+        ("standing", np.arange(N) % 25 + 1, False),
+        ("standing", RANDOM.permutation(np.arange(N) % 20 + 1), False),
+        ("standing", pd.Series(draw_integers(1, 60)).rank(method="min"), False),
+        ("household", np.arange(N) // 4, False),
+        ("rank", draw_integers(1, 500), False),
+        ("price", draw_integers(200_000, 600_000), True),
+        ("price", np.sort(draw_integers(200_000, 600_000)), True),
+        ("kcal", draw_integers(1900, 2050), True),
+        ("steps per day", draw_integers(20_000, 30_000), True),
+        ("revenue", draw_integers(10**9, 2 * 10**9), True),
+        ("VisitsMonth", draw_integers(1, 12), True),
+        ("students per class", draw_integers(15, 30), True),
+        ("visits", np.sort(draw_integers(0, 14)), True),
         ("Sorte", draw_integers(1, 3), False),
         ("glass_type", draw_integers(1, 7), False),
         ("Jahr", draw_integers(1990, 2020), False),
@@ -53,6 +76,7 @@ def test_a_binary_code_beside_ratings_is_not_an_item():
     prepared = prepare(frame)
     assert list(prepared.skipped) == ["sex"]
     assert prepared.describe_columns() == "4 of 5 columns in use, 1 not"
+    assert infer(frame).describe_columns() == "4 of 5 columns in use (4 ordinal), 1 not"
 
 
 @pytest.mark.parametrize(
@@ -62,6 +86,10 @@ def test_a_binary_code_beside_ratings_is_not_an_item():
         (draw_integers(18, 90), 999, True),
         (draw_integers(1, 7), 99, True),
         (MEASUREMENTS.a, -9999, True),
+        (draw_integers(1, 5), 9, True),
+        (draw_integers(0, 1), -9, True),
+        (draw_integers(0, 1), -1, False),
+        (draw_integers(199, 400), 999, False),
         (draw_integers(0, 98), 99, False),
         (draw_integers(-4, 5), -5, False),
         (draw_integers(100, 120), 0, False),
@@ -69,11 +97,73 @@ def test_a_binary_code_beside_ratings_is_not_an_item():
 )
 def test_missing_value_codes(values, code, is_missing):
     frame = MEASUREMENTS.assign(x=np.where(np.arange(N) < 6, code, values))
-    prepared = prepare(frame, missing="keep", missing_codes="auto")
+    prepared = prepare(frame, frame.columns, missing="keep", missing_codes="auto")
     assert (code not in prepared.original[:, 2]) == is_missing
     assert any("counts as missing" in note for note in prepared.notes) == is_missing
-    assert code in prepare(frame, missing_codes={}).original[:, 2]
+    assert code in prepare(frame, frame.columns, missing_codes={}).original[:, 2]
 
 
 def test_a_lone_column_that_resembles_unix_times_is_clustered():
     assert prepare(10**9 + draw_integers(60, 130)).names == ("x1",)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("x", RANDOM.choice(["north", "south", "west"], N), "categorical"),
+        ("x", draw_integers(0, 1) > 0, "categorical"),
+        ("x", RANDOM.choice([-0.8, 1.25], N), "categorical"),
+        ("x", draw_integers(1, 4), "categorical"),
+        ("x", np.where(np.arange(N) < 5, 99, draw_integers(1, 2)), "categorical"),
+        ("region", draw_integers(1, 20), "categorical"),
+        ("x", pd.Categorical(RANDOM.choice(list("SML"), N), list("SML"), True), "ordinal"),
+        ("x", draw_integers(0, 10), "ordinal"),
+        ("x", draw_integers(-3, 3), "ordinal"),
+        ("star rating", draw_integers(1, 5), "ordinal"),
+        ("x", RANDOM.lognormal(5, 1, N).round() * draw_integers(0, 1), "zero_inflated"),
+        ("x", RANDOM.normal(size=N) * draw_integers(0, 1), "continuous"),
+        ("x", RANDOM.geometric(0.15, N) - 1, "continuous"),
+        ("x", draw_integers(60, 78), "continuous"),
+    ],
+)
+def test_default_type(name, values, expected):
+    frame = MEASUREMENTS.assign(**{name: values})
+    prepared = infer(frame, ["a", name])
+    assert prepared.schema.types == ("continuous", expected)
+    assert any("inferred type" in note for note in prepared.notes) == (expected != "continuous")
+
+
+def test_types_depend_on_neither_the_selection_nor_other_given_types():
+    frame = pd.DataFrame({f"q{i}": draw_integers(1, 5) for i in range(4)})
+    assert get_types(infer(frame, ["q0"])) == {"q0": "ordinal"}
+    prepared = infer(frame, ["q0", "q1"], column_types={"q1": "continuous"})
+    assert get_types(prepared) == {"q0": "ordinal", "q1": "continuous"}
+    assert "q1" not in prepared.notes[0]
+
+
+def test_numbers_are_continuous_without_infer_types():
+    frame = pd.DataFrame({"flag": draw_integers(3, 4), "code": draw_integers(1, 3)})
+    prepared = prepare(frame, ["flag", "code"])
+    assert prepared.schema.types == ("continuous", "continuous")
+    np.testing.assert_array_equal(prepared.original, frame)
+
+
+@pytest.mark.parametrize(("item_count", "is_clustered"), [(2, False), (3, True)])
+def test_categorical_columns_are_clustered_if_they_outnumber_measurements(item_count, is_clustered):
+    items = {f"q{i}": RANDOM.choice(["Yes", "No"], N) for i in range(item_count)}
+    frame = MEASUREMENTS.assign(**items, species=RANDOM.choice(["a", "b"], N))
+    frame["comment"] = [f"text {i % 70}" for i in range(N)]
+    assert infer(frame).names == ("a", "b", *(items if is_clustered else ()))
+
+
+def test_a_column_past_the_level_limit_is_not_chosen():
+    frame = pd.DataFrame({"town": RANDOM.integers(101, size=2000), "q": ["Yes", "No"] * 1000})
+    assert infer(frame.astype(str)).skipped == {"town": "too many different values"}
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 3, 4, 5], ["Yes", "No"]])
+@pytest.mark.parametrize("sparse_count", [2, 24])
+def test_sparse_items_stay_with_their_battery(levels, sparse_count):
+    items = pd.DataFrame(RANDOM.choice(levels, (N, 24))).add_prefix("q")
+    is_missing = (RANDOM.random(items.shape) < 0.6) & (np.arange(24) < sparse_count)
+    assert not infer(items.mask(is_missing).assign(age=draw_integers(18, 90))).skipped

@@ -1,5 +1,6 @@
 """Column names, and the numeric view of a column."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Real
 from typing import Any
@@ -34,6 +35,11 @@ def column_names(frame: pd.DataFrame) -> list[str]:
         " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
         for label in frame.columns
     )
+
+
+def split_words(name: str) -> str:
+    """A name in lower case, with one space between words: "unitPrice_EUR" is "unit price eur"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def locate_columns(frame: pd.DataFrame, keys: Iterable[Hashable]) -> list[int]:

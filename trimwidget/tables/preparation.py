@@ -1,5 +1,6 @@
 """From a frame to the numbers that are fitted."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._utils.text import format_names
+from .._utils.text import format_names, list_names
 from .._utils.typing import Array
 from ..data import Data, check_weights
 from ..preprocessing.columns import can_cluster, column_names, locate_columns, name_keys, to_numbers
@@ -21,18 +22,18 @@ from ..preprocessing.preprocessor import (
 )
 from ..preprocessing.scale_choice import Scale, choose_scaling, find_scale_argument
 from ..preprocessing.scaling import Positions, Scaling
-from ..preprocessing.schema import CONTINUOUS, Schema, get_dtype_type
+from ..preprocessing.schema import COLUMN_TYPES, CONTINUOUS, Schema, get_dtype_type
 from .provenance import get_reading_notes
 from .reading import as_frame
 from .roles import (
+    CATEGORIES,
     CLASS_LABELS,
-    CODES,
     DATES,
     IDENTIFIER,
     MOSTLY_MISSING,
     YEARS,
-    find_exclusion_reasons,
     find_missing_codes,
+    infer_column_defaults,
 )
 
 NOT_CHOSEN = "not chosen"
@@ -138,12 +139,21 @@ class Prepared:
         return replace(self, scaling=scaling, values=values, notes=tuple(filter(None, notes)))
 
     def describe_columns(self) -> str:
-        """How many columns are in use and how many are not, as plain text."""
+        """How many columns are in use, of which types, and how many are not, as plain text."""
         used_count, total_count = len(self.names), self.frame.shape[1]
+        text = f"{used_count:,} of {total_count:,} columns in use"
         if used_count == total_count:
-            return "1 column in use" if used_count == 1 else f"All {used_count:,} columns in use"
-        unused_count = total_count - used_count
-        return f"{used_count:,} of {total_count:,} columns in use, {unused_count:,} not"
+            text = "1 column in use" if used_count == 1 else f"All {used_count:,} columns in use"
+        details = [
+            f"{count:,} {column_type.replace('_', '-')}"
+            for column_type in COLUMN_TYPES
+            if column_type != CONTINUOUS and (count := self.schema.types.count(column_type))
+        ]
+        if self.missing_codes:
+            details.append(f"{len(self.missing_codes):,} with missing-value codes")
+        if details:
+            text += f" ({', '.join(details)})"
+        return text if used_count == total_count else f"{text}, {total_count - used_count:,} not"
 
 
 def prepare(
@@ -161,9 +171,10 @@ def prepare(
     """Choose the columns and rows to cluster, and scale.
 
     `frame` is anything that `as_frame` takes. `columns` and `weight` are names or positions; by
-    default every measurement is used. `scale` is "none", "robust" (median and MAD), "standard",
-    "log", or "auto": robust when spreads differ more than tenfold, otherwise none. A dictionary
-    gives columns a transform before robust scaling, and a `Scaling` is used as it is.
+    default every measurement is used, and the categorical columns if they outnumber those.
+    `scale` is "none", "robust" (median and MAD), "standard", "log", or "auto": robust when
+    spreads differ more than tenfold, otherwise none. A dictionary gives columns a transform before
+    robust scaling, and a `Scaling` is used as it is.
     `missing` is "keep" or "drop", for rows with some missing cells.
     `missing_codes` maps columns to values that count as missing; "auto" finds codes such as −999.
     `column_types` maps columns to types. With `infer_types`, the other columns' values decide their
@@ -182,7 +193,15 @@ def prepare(
         raise ValueError(f"The table is empty: {len(frame)} rows, {frame.shape[1]} columns.")
     all_names = column_names(frame)
     weight_position = None if weight is None else locate_columns(frame, [weight])[0]
-    positions, skipped = _choose_columns(frame, all_names, columns, weight_position)
+    positions = _locate_chosen_columns(frame, columns)
+    is_inferring = infer_types and not isinstance(column_types, Schema)
+    needs_defaults = is_inferring or len(positions) < len(all_names)
+    defaults = infer_column_defaults(frame) if needs_defaults else []
+    reasons = {j: column.reason for j, column in enumerate(defaults)}
+    if weight_position is not None:
+        reasons[weight_position] = "the weights"
+    positions = positions or _choose_default_columns(frame, reasons)
+    skipped = {all_names[j]: reasons[j] or NOT_CHOSEN for j in sorted(reasons.keys() - positions)}
     names = tuple(all_names[j] for j in positions)
 
     chosen = {name: frame.iloc[:, j] for name, j in zip(names, positions, strict=True)}
@@ -191,7 +210,12 @@ def prepare(
     if isinstance(column_types, Schema):
         schema = column_types
     else:
-        types = _get_default_types(chosen) | name_keys(column_types or {}, frame)
+        given = name_keys(column_types or {}, frame)
+        types = _get_default_types(chosen)
+        if infer_types:
+            types = {all_names[j]: defaults[j].type for j in positions}
+            notes += _describe_types({n: types[n] for n in names if n not in given})
+        types |= given
         schema = Schema.from_columns(chosen, [types[name] for name in names], codes)
     original = encode_columns(chosen, schema, codes)
     weight_name, weights = None, None
@@ -234,38 +258,43 @@ def prepare(
     )
 
 
-def _choose_columns(
-    frame: pd.DataFrame,
-    names: list[str],
-    keys: Iterable[Hashable] | None,
-    weight_position: int | None,
-) -> tuple[list[int], dict[str, str]]:
-    """The chosen positions, and for each other column's name the reason that it is not used."""
-    chosen = (
-        [] if keys is None else locate_columns(frame, [keys] if isinstance(keys, str) else keys)
-    )
-    if keys is not None and not chosen:
+def _locate_chosen_columns(frame: pd.DataFrame, keys: Iterable[Hashable] | None) -> list[int]:
+    if keys is None:
+        return []
+    if not (positions := locate_columns(frame, [keys] if isinstance(keys, str) else keys)):
         raise ValueError("No column is chosen. Choose at least one.")
-    reasons: dict[int, str | None] = {}
-    if len(chosen) < len(names):  # a column's role depends on the others, chosen or not
-        reasons = find_exclusion_reasons(
-            frame, [j for j in range(len(names)) if j != weight_position]
-        )
-    if weight_position is not None:
-        reasons[weight_position] = "the weights"
-    # Without measurements, the columns whose role is least certain are clustered.
-    for role in (None, MOSTLY_MISSING, CODES, CLASS_LABELS, YEARS, DATES, IDENTIFIER):
+    return positions
+
+
+def _choose_default_columns(frame: pd.DataFrame, reasons: Mapping[int, str | None]) -> list[int]:
+    """The measurements, with the categorical columns if those outnumber them."""
+    counts = Counter(reasons.values())
+    roles = (None, CATEGORIES) if counts[CATEGORIES] > counts[None] else (None,)
+    chosen = [j for j in reasons if reasons[j] in roles]
+    # Without either, the numeric columns whose role is least certain are clustered.
+    for role in (MOSTLY_MISSING, CLASS_LABELS, YEARS, DATES, IDENTIFIER):
         chosen = chosen or [
             j for j in reasons if reasons[j] == role and can_cluster(frame.iloc[:, j])
         ]
-    skipped = {names[j]: reasons[j] or NOT_CHOSEN for j in sorted(reasons.keys() - set(chosen))}
     if not chosen:
-        found = "; ".join(f"{name!r}: {reason}" for name, reason in list(skipped.items())[:12])
+        names = column_names(frame)
+        found = "; ".join(f"{names[j]!r}: {reason}" for j, reason in list(reasons.items())[:12])
         raise ValueError(
-            f"No column holds measurements to cluster ({found}). "
-            "Give a table with a column of numbers that vary."
+            f"No column holds measurements or categories to cluster ({found}). "
+            "Give a table with a column of numbers that vary, or of categories that repeat."
         )
-    return chosen, skipped
+    return chosen
+
+
+def _describe_types(types: Mapping[str, str]) -> list[str]:
+    """A note on the inferred `types`, unless all are continuous."""
+    groups = [
+        f"{column_type.replace('_', '-')} for {list_names(map(repr, names), 6)}"
+        for column_type in COLUMN_TYPES
+        if column_type != CONTINUOUS and (names := [n for n in types if types[n] == column_type])
+    ]
+    advice = "Change a type in the Data tab, or pass column_types."
+    return [f"The inferred type is {'; '.join(groups)}. {advice}"] if groups else []
 
 
 def _get_default_types(columns: Mapping[str, pd.Series]) -> dict[str, str]:
