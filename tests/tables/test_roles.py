@@ -75,8 +75,8 @@ def test_a_binary_code_beside_ratings_is_not_an_item():
     )
     prepared = prepare(frame)
     assert list(prepared.skipped) == ["sex"]
-    assert prepared.describe_columns() == "4 of 5 columns in use, 1 not"
-    assert infer(frame).describe_columns() == "4 of 5 columns in use (4 ordinal), 1 not"
+    assert prepared.describe_columns() == "4 of 5 columns in use, 1 not: sex (categories)"
+    assert "4 of 5 columns in use (4 ordinal), 1 not" in infer(frame).describe_columns()
 
 
 @pytest.mark.parametrize(
@@ -167,3 +167,8 @@ def test_sparse_items_stay_with_their_battery(levels, sparse_count):
     items = pd.DataFrame(RANDOM.choice(levels, (N, 24))).add_prefix("q")
     is_missing = (RANDOM.random(items.shape) < 0.6) & (np.arange(24) < sparse_count)
     assert not infer(items.mask(is_missing).assign(age=draw_integers(18, 90))).skipped
+
+
+def test_ordered_categories_are_measurements():
+    sizes = pd.Categorical(RANDOM.choice(list("SML"), N), list("SML"), ordered=True)
+    assert infer(MEASUREMENTS.assign(size=sizes)).names == ("a", "b", "size")

@@ -139,7 +139,7 @@ class Prepared:
         return replace(self, scaling=scaling, values=values, notes=tuple(filter(None, notes)))
 
     def describe_columns(self) -> str:
-        """How many columns are in use, of which types, and how many are not, as plain text."""
+        """How many columns are in use, of which types, and why the others are not."""
         used_count, total_count = len(self.names), self.frame.shape[1]
         text = f"{used_count:,} of {total_count:,} columns in use"
         if used_count == total_count:
@@ -149,11 +149,15 @@ class Prepared:
             for column_type in COLUMN_TYPES
             if column_type != CONTINUOUS and (count := self.schema.types.count(column_type))
         ]
-        if self.missing_codes:
-            details.append(f"{len(self.missing_codes):,} with missing-value codes")
         if details:
             text += f" ({', '.join(details)})"
-        return text if used_count == total_count else f"{text}, {total_count - used_count:,} not"
+        if used_count == total_count:
+            return text
+        groups = [
+            f"{list_names((n for n in self.skipped if self.skipped[n] == reason), 3)} ({reason})"
+            for reason in dict.fromkeys(self.skipped.values())
+        ]
+        return f"{text}, {total_count - used_count:,} not: {'; '.join(groups)}"
 
 
 def prepare(
@@ -289,7 +293,7 @@ def _choose_default_columns(frame: pd.DataFrame, reasons: Mapping[int, str | Non
 def _describe_types(types: Mapping[str, str]) -> list[str]:
     """A note on the inferred `types`, unless all are continuous."""
     groups = [
-        f"{column_type.replace('_', '-')} for {list_names(map(repr, names), 6)}"
+        f"{column_type.replace('_', '-')} for {list_names(map(repr, names), 3)}"
         for column_type in COLUMN_TYPES
         if column_type != CONTINUOUS and (names := [n for n in types if types[n] == column_type])
     ]

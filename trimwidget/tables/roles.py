@@ -61,7 +61,7 @@ def infer_column_defaults(frame: pd.DataFrame) -> list[ColumnDefaults]:
     min_cell_count = np.median(cell_counts[list(candidates)]) / 2 if candidates else 0
     for j, column in candidates.items():
         is_item = battery_sizes[tuple(levels.get(j, ()))] >= 3
-        if j in ratings or (is_item and column.type == ORDINAL):
+        if j in ratings:
             column.type, column.reason = ORDINAL, None
         elif not is_item and cell_counts[j] < min_cell_count:
             column.reason = MOSTLY_MISSING
@@ -124,8 +124,9 @@ def _infer_defaults(name: str, column: pd.Series) -> ColumnDefaults:
             return ColumnDefaults(column_type, None, levels if column_type == ORDINAL else None)
     elif not has_few_levels or _ID_NAME.search(words):
         return ColumnDefaults(column_type, IDENTIFIER if has_few_levels else MANY_LEVELS)
-    reason = CLASS_LABELS if _CLASS_NAME.search(words) else CATEGORIES
-    return ColumnDefaults(column_type, reason, levels)
+    if _CLASS_NAME.search(words):
+        return ColumnDefaults(column_type, CLASS_LABELS)
+    return ColumnDefaults(column_type, CATEGORIES if column_type == CATEGORICAL else None, levels)
 
 
 def _find_reason(words: str, values: Array, levels: Array, counts: Array) -> str | None:
