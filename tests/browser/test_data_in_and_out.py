@@ -45,7 +45,7 @@ def test_upload_choose_columns_slide_and_download(open_cell, tmp_path, monkeypat
     upload(app, tmp_path / "noten.csv")
     expect(report(app)).to_contain_text("noten.csv: clustering 200 of 200 rows on 6 of 7 columns")
     expect(page.locator(".tw-summary")).to_contain_text("Left out line 1, 'Banknoten'")
-    expect(page.get_by_role("checkbox", name="remark text")).to_be_disabled()
+    expect(page.get_by_role("checkbox", name="remark constant")).not_to_be_checked()
     for name in ("Länge $x$ <img src=x>", "Ht_Left"):
         page.get_by_role("checkbox", name=name).uncheck()
     expect(report(app)).to_contain_text("on 4 of 7 columns")

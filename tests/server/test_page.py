@@ -153,7 +153,7 @@ def test_expired_kernel_is_replaced_with_the_upload_and_settings(open_page, star
         expect_first_proposal(page, 271)
         upload_file(page, "mine.csv", table.to_csv(index=False))
         expect_first_proposal(page, 1000)
-        page.locator(".tw-column-picker input").first.uncheck()
+        page.locator(".tw-column-list input").first.uncheck()
         set_alpha(page, 0.2)
         expect_explorer(page, "Trimmed 200 of 1,000")
         kernel = dashboard.find_kernel_process(get_session_id(page))
@@ -164,7 +164,7 @@ def test_expired_kernel_is_replaced_with_the_upload_and_settings(open_page, star
         expect_text(page, "#tw-banner", "Your session was restored")
         expect_explorer(page, "Trimmed 200 of 1,000")
         expect_text(page, ".tw-report", "mine.csv")
-        expect(page.locator(".tw-column-picker input").first).not_to_be_checked()
+        expect(page.locator(".tw-column-list input").first).not_to_be_checked()
 
         page.goto("about:blank")  # this discards the page's copy of the upload
         wait_until(lambda: dashboard.get_visitor_count() == 0)

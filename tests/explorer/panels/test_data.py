@@ -35,7 +35,11 @@ def upload(panel, name, content, size=None):
 
 
 def toggle_column(panel, position, chosen):
-    panel.picker._handle_custom_msg({"position": position, "chosen": chosen}, [])
+    panel.picker._handle_custom_msg({"positions": [position], "chosen": chosen}, [])
+
+
+def set_column_type(panel, position, column_type):
+    panel.picker._handle_custom_msg({"positions": [position], "type": column_type}, [])
 
 
 def get_column_states(panel):
@@ -163,5 +167,43 @@ def test_a_refused_choice_puts_the_control_back(explorer, panel):
     assert "positive values" in panel.message.value
     toggle_column(panel, 0, False)
     toggle_column(panel, 1, False)
-    assert "at least one" in panel.message.value
+    assert "at least one" in panel.picker.error
     assert explorer.prepared.names == ("waiting",)
+
+
+def test_a_type_is_kept_while_its_column_is_unticked(explorer, panel):
+    panel.example.value = "Wholesale customers"
+    set_column_type(panel, 7, "ordinal")
+    assert "Channel" not in explorer.prepared.names
+    assert panel.picker.columns[7]["type"] == "ordinal"
+    toggle_column(panel, 7, True)
+    assert explorer.prepared.schema.types[-1] == "ordinal"
+
+
+@pytest.mark.parametrize(
+    ("name", "column_type", "message"),
+    [
+        ("Species", "zero_inflated", "'Species' holds categories, not numbers"),
+        ("Wing", "categorical", "'Wing' has 184 levels"),
+    ],
+)
+def test_a_refused_type_changes_nothing(explorer, panel, name, column_type, message):
+    panel.example.value = "Hawks"
+    prepared, columns = explorer.prepared, panel.picker.columns
+    set_column_type(panel, prepared.frame.columns.get_loc(name), column_type)
+    assert message in panel.picker.error
+    assert explorer.prepared is prepared
+    assert panel.picker.columns == columns
+    toggle_column(panel, prepared.positions[0], False)
+    assert not panel.picker.error
+
+
+def test_text_columns_and_types_survive_another_encoding(explorer, panel):
+    frame = datasets.faithful().assign(side=["east", "west"] * 136, species=["a", "b"] * 136)
+    upload(panel, "a.csv", frame.rename(columns={"waiting": "durée"}).to_csv(index=False).encode())
+    assert [column["isCategorical"] for column in panel.picker.columns] == [0, 0, 1, 0]
+    toggle_column(panel, 2, True)
+    set_column_type(panel, 1, "ordinal")
+    panel.encoding.value = "cp1252"
+    assert explorer.prepared.names == ("eruptions", "durÃ©e", "side")
+    assert explorer.prepared.schema.types == ("continuous", "ordinal", "categorical")

@@ -11,12 +11,14 @@ import traitlets as t
 from markupsafe import Markup
 
 from ... import datasets
-from ...preprocessing.columns import can_cluster
+from ...preprocessing.columns import can_cluster, get_kind
+from ...preprocessing.schema import CATEGORICAL, COLUMN_TYPES, MAX_LEVELS, Schema
 from ...tables import column_names, get_skipped_lines
 from ...tables.column_types import DecimalMarkError
 from ...tables.preparation import NOT_CHOSEN
 from ...tables.provenance import get_reading_notes, get_unchanged_source
 from ...tables.reading import SheetError, read_content
+from ...tables.roles import CATEGORIES, DATES, infer_column_defaults
 from ..export.archive.analysis import decode_analysis, is_analysis_file
 from ..formatting import format_error
 from ..state import State
@@ -72,6 +74,8 @@ class _File:
 class ColumnPicker(anywidget.AnyWidget):
     _esm = t.Unicode(read_assets("column-picker.js")).tag(sync=True)
     columns: Any = t.List().tag(sync=True)
+    types: Any = t.List(list(COLUMN_TYPES)).tag(sync=True)
+    error = t.Unicode().tag(sync=True)  # why the last change was refused
 
 
 class DataPanel(View):
@@ -80,6 +84,7 @@ class DataPanel(View):
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-data")
         self._frame: pd.DataFrame | None = None
+        self._loaded_frame: pd.DataFrame | None = None
         self._loaded_file: _File | None = None
         self._pending_file: _File | None = None  # an upload that needs a sheet or a decimal mark
         self.upload = Upload(self._open_upload, self._show_error)
@@ -97,7 +102,7 @@ class DataPanel(View):
             "Codes such as −999", "missing-codes", lambda auto: state.load(missing_codes=auto or {})
         )
         self.picker = ColumnPicker()
-        self.picker.on_msg(lambda _, message, buffers: self._try(self._toggle_column, message))
+        self.picker.on_msg(lambda _, message, buffers: self._on_picker_message(message))
         self.message, self.report = w.HTML(), w.HTML().add_class("tw-report")
         self.children = [
             self.upload,
@@ -128,7 +133,6 @@ class DataPanel(View):
 
     def _show_error(self, error: Exception) -> None:
         self._draw()
-        self.picker.send({})
         self.message.value = render_note(format_error(error), "error")
 
     def _open_upload(self, name: str, content: bytes) -> None:
@@ -171,29 +175,57 @@ class DataPanel(View):
         if len(names) != len(old_names):
             return {}
         # By position, as another encoding or header changes the names.
-        usable = {
-            old: new
-            for old, new, (_, column) in zip(old_names, names, frame.items(), strict=True)
-            if can_cluster(column)
-        }
+        usable, types = {}, {}
+        for j, (old, new) in enumerate(zip(old_names, names, strict=True)):
+            is_same_kind = get_kind(frame.iloc[:, j]) == get_kind(prepared.frame.iloc[:, j])
+            if is_same_kind or can_cluster(frame.iloc[:, j]):
+                usable[old] = new
+            if is_same_kind and old in self.state.column_types:
+                types[new] = self.state.column_types[old]
         columns = [usable[name] for name in prepared.names if name in usable]
         scale = self.state.scale
         if isinstance(scale, Mapping):
             scale = {usable[name]: scale[name] for name in scale if name in usable}
         return {
             "columns": columns or None,
+            "column_types": types,
             "weight": prepared.weight and usable.get(prepared.weight),
             "scale": scale if isinstance(scale, str | Mapping) else "auto",
             "missing": self.state.missing,
             "missing_codes": "auto" if self.state.missing_codes else {},
         }
 
-    def _toggle_column(self, message: dict[str, Any]) -> None:
+    def _on_picker_message(self, message: dict[str, Any]) -> None:
+        try:
+            if "type" in message:
+                self._set_column_types(message["positions"], message["type"])
+            else:
+                self._toggle_columns(message["positions"], message["chosen"])
+        except Exception as error:
+            self.picker.error = format_error(error)
+            self.picker.send({})
+
+    def _toggle_columns(self, positions: Sequence[int], is_chosen: bool) -> None:
         prepared = self.state.prepared
         chosen = set(prepared.positions)
-        (chosen.add if message["chosen"] else chosen.discard)(message["position"])
+        (chosen.update if is_chosen else chosen.difference_update)(positions)
         names = column_names(prepared.frame)
         self.state.load(columns=[names[j] for j in sorted(chosen)])
+
+    def _set_column_types(self, positions: Sequence[int], column_type: str) -> None:
+        frame = self.state.prepared.frame
+        names = column_names(frame)
+        columns = {names[j]: frame.iloc[:, j] for j in positions}
+        # `load` validates only the chosen columns, and these may be unticked.
+        Schema.from_columns(columns, [column_type] * len(columns), {})
+        for name, column in columns.items():
+            if column_type not in MAX_LEVELS and not can_cluster(column):
+                raise ValueError(
+                    f"Column {name!r} holds {get_kind(column)}, not numbers, so it cannot be "
+                    f"{column_type.replace('_', '-')}."
+                )
+        types = {**self.state.column_types, **dict.fromkeys(columns, column_type)}
+        self.state.load(column_types=types)
 
     def _on_table_change(self) -> None:
         frame = self.state.prepared.frame
@@ -210,8 +242,11 @@ class DataPanel(View):
                     source.name, source.content, source.path, source.options, source.sheets
                 )
             self._is_numeric = [can_cluster(column) for _, column in frame.items()]
+        # Types are inferred from the table as it was loaded, so edits do not change them.
+        if (loaded_frame := self.state.table.loaded_revision.frame) is not self._loaded_frame:
+            self._loaded_frame, self._defaults = loaded_frame, infer_column_defaults(loaded_frame)
         self._pending_file = None
-        self.message.value = ""
+        self.message.value = self.picker.error = ""
         self._draw()
 
     def _draw(self) -> None:
@@ -233,15 +268,7 @@ class DataPanel(View):
             [("are missing cells", "auto"), ("are values", _NONE)],
             "auto" if state.missing_codes else _NONE,
         )
-        self.picker.columns = [
-            {
-                "name": name,
-                "chosen": name in prepared.names,
-                "allowed": is_numeric and name != prepared.weight,
-                "reason": prepared.skipped.get(name, "").replace(NOT_CHOSEN, ""),
-            }
-            for name, is_numeric in zip(names, self._is_numeric, strict=True)
-        ]
+        self._draw_picker(names)
         self.report.value = Markup(
             "<b>{}</b>: clustering {:,} of {:,} rows on {} of {} columns.{}"
         ).format(
@@ -252,6 +279,28 @@ class DataPanel(View):
             len(names),
             self._notes,
         )
+
+    def _draw_picker(self, names: Sequence[str]) -> None:
+        prepared = self.state.prepared
+        chosen_types = dict(zip(prepared.names, prepared.schema.types, strict=True))
+        types = {**self.state.column_types, **chosen_types}
+        columns = []
+        for name, default, is_numeric in zip(names, self._defaults, self._is_numeric, strict=True):
+            column_type, is_chosen = types.get(name, default.type), name in chosen_types
+            is_date = default.reason == DATES and not is_numeric
+            # One click never adds class labels or identifiers.
+            is_eligible = is_chosen or default.reason in (None, CATEGORIES)
+            columns.append(
+                {
+                    "name": name,
+                    "chosen": is_chosen,
+                    "allowed": not is_date and name != prepared.weight,
+                    "reason": prepared.skipped.get(name, "").replace(NOT_CHOSEN, ""),
+                    "type": column_type,
+                    "isCategorical": column_type == CATEGORICAL and is_eligible,
+                }
+            )
+        self.picker.columns = columns
 
     def _draw_read_options(self, file: _File | None) -> None:
         has_sheets = file is not None and len(file.sheets) > 0
