@@ -14,6 +14,7 @@ from trimwidget.tables import prepare
         (datasets.wholesale, (440, 8), ["Region", "Channel"]),
         (datasets.ais, (202, 13), ["sex", "sport"]),
         (datasets.hawks, (908, 6), ["Species"]),
+        (datasets.anes96, (944, 10), ["vote"]),
     ],
 )
 def test_dataset_shape_credit_and_clustered_columns(load, shape, not_clustered):
@@ -33,3 +34,13 @@ def test_each_call_returns_a_new_frame():
     first = datasets.faithful()
     first.iloc[0, 0] = -1
     assert datasets.faithful().iloc[0, 0] == 3.6
+
+
+def test_the_survey_labels_match_the_source_codes():
+    survey = datasets.anes96()
+    assert survey.iloc[0].tolist() == [
+        *(0, 7, "Extremely conservative", "Extremely liberal", "Conservative"),
+        *("Strong Republican", 36, "High school graduate", "Under $3,000", "Dole"),
+    ]
+    incomes = survey["income"].cat.categories
+    assert (len(incomes), incomes[10], incomes[21]) == (24, "$15,000-$16,999", "$75,000-$89,999")

@@ -1,4 +1,4 @@
-"""Example data: published measurements, with credits, and generators.
+"""Example data: published tables, with credits, and generators.
 
 >>> from trimwidget import datasets
 >>> datasets.faithful().shape
@@ -8,6 +8,7 @@
 from .bundled import (
     BUNDLED,
     ais,
+    anes96,
     faithful,
     find_bundled_title,
     geyser2,
@@ -24,6 +25,7 @@ __all__ = [
     "BUNDLED",
     "SCENES",
     "ais",
+    "anes96",
     "detection_case",
     "estimation_sample",
     "faithful",

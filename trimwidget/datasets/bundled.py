@@ -1,9 +1,27 @@
-"""Published measurements, each a new data frame whose ``attrs["credit"]`` names its source."""
+"""Published tables, each a new data frame whose ``attrs["credit"]`` names its source."""
 
 from collections.abc import Callable, Sequence
 from importlib.resources import files
+from itertools import pairwise
 
 import pandas as pd
+
+_POLITICAL_POSITIONS = (
+    *("Extremely liberal", "Liberal", "Slightly liberal", "Moderate"),
+    *("Slightly conservative", "Conservative", "Extremely conservative"),
+)
+_PARTIES = (
+    *("Strong Democrat", "Weak Democrat", "Independent-Democrat", "Independent-Independent"),
+    *("Independent-Republican", "Weak Republican", "Strong Republican"),
+)
+_EDUCATION_LEVELS = (
+    *("1-8 grades", "Some high school", "High school graduate", "Some college"),
+    *("College degree", "Master's degree", "PhD"),
+)
+_INCOME_THRESHOLDS = (  # in thousands of dollars
+    *(3, 5, 7, 9, 10, 11, 12, 13, 14, 15, 17, 20),
+    *(22, 25, 30, 35, 40, 45, 50, 60, 75, 90, 105),
+)
 
 
 def _load_csv(name: str, credit: str, categories: Sequence[str] = ()) -> pd.DataFrame:
@@ -50,6 +68,31 @@ def hawks() -> pd.DataFrame:
     return _load_csv("hawks", credit, ["Species"])
 
 
+def anes96() -> pd.DataFrame:
+    """Answers to the 1996 American National Election Study, (944, 10), with their labels.
+
+    `population` is that of the respondent's census place, in thousands, and `tv_news` counts
+    viewings per week. The three positions, `party`, `education` and `income` are ordered
+    categories. `vote` is the expected vote.
+    """
+    frame = _load_csv(
+        "anes96", "American National Election Studies, 1996; public domain. From statsmodels."
+    )
+    incomes = [f"${low},000-${high - 1},999" for low, high in pairwise(_INCOME_THRESHOLDS)]
+    first_code_and_labels = {
+        "own_position": (1, _POLITICAL_POSITIONS),
+        "clinton_position": (1, _POLITICAL_POSITIONS),
+        "dole_position": (1, _POLITICAL_POSITIONS),
+        "party": (0, _PARTIES),
+        "education": (1, _EDUCATION_LEVELS),
+        "income": (1, ("Under $3,000", *incomes, "$105,000 and over")),
+        "vote": (0, ("Clinton", "Dole")),
+    }
+    for name, (first_code, labels) in first_code_and_labels.items():
+        frame[name] = pd.Categorical.from_codes(frame[name] - first_code, labels, name != "vote")
+    return frame
+
+
 BUNDLED: dict[str, Callable[[], pd.DataFrame]] = {
     "Old Faithful: successive eruptions": geyser2,
     "Old Faithful: eruptions and waits": faithful,
@@ -58,6 +101,7 @@ BUNDLED: dict[str, Callable[[], pd.DataFrame]] = {
     "Wholesale customers": wholesale,
     "Australian athletes": ais,
     "Hawks": hawks,
+    "US election survey, 1996": anes96,
 }
 
 
