@@ -137,9 +137,9 @@ def add_codes(rows, locale):
 
 @register
 def add_record_number_class_and_year(rows, locale):
-    insert_column(rows, 1, "a", lambda i: str(1000000 + i * 2654435761 % 8999999))
+    insert_column(rows, 1, "id", lambda i: str(1000000 + i * 2654435761 % 8999999))
     insert_column(rows, 2, "b", lambda i: str(2 + 2 * (i % 2)))
-    insert_column(rows, 3, "c", lambda i: str(1998 + i % 9))
+    insert_column(rows, 3, "year", lambda i: str(1998 + i % 9))
 
 
 def make_rows(locale):

@@ -288,11 +288,11 @@ def test_dates_flags_and_codes_in_a_file_are_not_clustered(read_text):
     )
     assert prepare(read_text(frame.to_csv())).skipped == {
         "Unnamed: 0": "an identifier",
-        "Region": "class labels",
-        "Channel": "a few whole numbers, like category codes",
+        "Region": "categories",
+        "Channel": "categories",
         "day": "dates or times",
-        "new": "true or false",
-        "when": "text",
+        "new": "categories",
+        "when": "constant",
     }
 
 
