@@ -172,3 +172,8 @@ def test_sparse_items_stay_with_their_battery(levels, sparse_count):
 def test_ordered_categories_are_measurements():
     sizes = pd.Categorical(RANDOM.choice(list("SML"), N), list("SML"), ordered=True)
     assert infer(MEASUREMENTS.assign(size=sizes)).names == ("a", "b", "size")
+
+
+def test_readings_clipped_to_one_range_are_continuous():
+    pixels = pd.DataFrame(RANDOM.normal(80, 150, (N, 4)).round().clip(0, [255, 255, 255, 200]))
+    assert set(infer(pixels).schema.types) == {"continuous"}

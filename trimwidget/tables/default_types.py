@@ -47,3 +47,14 @@ def find_rating_items(scales: Mapping[int, Array]) -> set[int]:
         if count >= 2 and len(members) >= (3 if top > 3 else 5):
             items |= members
     return items
+
+
+def find_clipped_columns(scales: Mapping[int, Array]) -> set[int]:
+    """The keys of the integer columns within a maximum that several share, as pixels are.
+
+    `scales` has the sorted values of columns with many zeros. On a bounded scale, 0 is the lowest
+    reading and not an absent amount.
+    """
+    maxima = {j: s[-1] for j, s in scales.items() if not (s % 1).any()}
+    bound = max((top for top, count in Counter(maxima.values()).items() if count >= 3), default=0)
+    return {j for j, top in maxima.items() if top <= bound}

@@ -9,8 +9,21 @@ import pandas as pd
 
 from .._utils.typing import Array
 from ..preprocessing.columns import column_names, get_kind, split_words, to_numbers
-from ..preprocessing.schema import CATEGORICAL, MAX_LEVELS, ORDINAL, get_dtype_type
-from .default_types import MAX_CODE, MIN_PATTERN_ROWS, find_rating_items, infer_numeric_type
+from ..preprocessing.schema import (
+    CATEGORICAL,
+    CONTINUOUS,
+    MAX_LEVELS,
+    ORDINAL,
+    ZERO_INFLATED,
+    get_dtype_type,
+)
+from .default_types import (
+    MAX_CODE,
+    MIN_PATTERN_ROWS,
+    find_clipped_columns,
+    find_rating_items,
+    infer_numeric_type,
+)
 
 CATEGORIES, CLASS_LABELS, IDENTIFIER = "categories", "class labels", "an identifier"
 DATES, YEARS, MOSTLY_MISSING = "dates or times", "calendar years", "mostly missing"
@@ -42,7 +55,7 @@ _MIN_DATE = 20_000  # 1954 as a spreadsheet's day number; yyyymmdd and Unix time
 class ColumnDefaults:
     type: str
     reason: str | None = None  # why it is not a measurement; CATEGORIES may still be clustered
-    levels: Array | None = None  # sorted; only of ratings and categories
+    levels: Array | None = None  # sorted; None for a continuous column
 
 
 def infer_column_defaults(frame: pd.DataFrame) -> list[ColumnDefaults]:
@@ -56,6 +69,9 @@ def infer_column_defaults(frame: pd.DataFrame) -> list[ColumnDefaults]:
     candidates = {j: c for j, c in enumerate(columns) if c.reason in (None, CATEGORIES)}
     levels = {j: c.levels for j, c in candidates.items() if c.levels is not None}
     ratings = find_rating_items(levels)
+    amounts = {j: levels[j] for j in levels if columns[j].type == ZERO_INFLATED}
+    for j in find_clipped_columns(amounts):
+        columns[j].type = CONTINUOUS
     battery_sizes = Counter(map(tuple, levels.values()))
     cell_counts = frame.count().to_numpy()
     min_cell_count = np.median(cell_counts[list(candidates)]) / 2 if candidates else 0
@@ -121,7 +137,7 @@ def _infer_defaults(name: str, column: pd.Series) -> ColumnDefaults:
         elif column_type == CATEGORICAL and len(levels) > 2 and _RATING_NAME.search(words):
             column_type = ORDINAL
         if column_type != CATEGORICAL:
-            return ColumnDefaults(column_type, None, levels if column_type == ORDINAL else None)
+            return ColumnDefaults(column_type, None, None if column_type == CONTINUOUS else levels)
     elif not has_few_levels or _ID_NAME.search(words):
         return ColumnDefaults(column_type, IDENTIFIER if has_few_levels else MANY_LEVELS)
     if _CLASS_NAME.search(words):
