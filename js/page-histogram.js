@@ -69,12 +69,13 @@ function createHistogram(container, { label, transform, xLimits, yLimits }, fit)
   // The tooltip's "row" is the pointer's pixel column, and it shows the nearest computed point.
   model.on("send:hover", ({ row }) => {
     const { x, lines } = decodeMark(fit.marks.posteriors);
-    const distances = Array.from(x, (value) => Math.abs(xScale.toPixel(value) - row));
+    const distances = Array.from(x, (value, i) => (Number.isNaN(lines[0][i]) ? Infinity : Math.abs(xScale.toPixel(value) - row)));
     const nearestIndex = distances.indexOf(Math.min(...distances));
     const { toValue } = makeTransform(transform);
     const extraDigits = Math.max(0, Math.floor(Math.log10(Math.abs(toValue(x[nearestIndex])) / (toValue(xLimits[1]) - toValue(xLimits[0])))));
     const value = formatTick(Number(toValue(x[nearestIndex]).toPrecision(Math.min(14, 4 + extraDigits))));
-    model.trigger("msg:custom", { row, lines: [[label, value], ...listPosteriors(fit, lines.map((y) => y[nearestIndex]))] });
+    const level = transform.levels?.find(([y]) => Math.abs(y - x[nearestIndex]) <= transform.bandRadius);
+    model.trigger("msg:custom", { row, lines: [[label, level?.[1] ?? value], ...listPosteriors(fit, lines.map((y) => y[nearestIndex]))] });
   });
   container.onpointermove = container.onpointerdown = ({ clientX, clientY }) => {
     const bounds = container.getBoundingClientRect();

@@ -8,6 +8,8 @@ const MANTISSAS = [1, 5, 2, 3, 1.5, 7];
 const MAX_DECADES = 12;
 const MAX_LINEAR_SLOPE_RATIO = 3;
 const MIN_GAP_FRACTION = 0.7;
+const LEVEL_LINE_PIXELS = 13;
+const MIN_LEVEL_LABEL_LENGTH = 7; // with less room, only some levels are labelled
 
 function makeTransform({ logOffset, cofactor } = {}) {
   if (cofactor) return { toCoordinate: (x) => Math.asinh(x / cofactor), toValue: (y) => cofactor * Math.sinh(y) };
@@ -48,10 +50,37 @@ function computeTicks([start, end], count, transform) {
   return values.filter((value) => value >= low && value <= high).map((value) => [toCoordinate(value), formatTick(value)]);
 }
 
+function shortenLabel(label, maxLength) {
+  const characters = [...label];
+  if (characters.length <= maxLength) return label;
+  const headLength = Math.ceil((maxLength - 1) / 2);
+  return `${characters.slice(0, headLength).join("")}…${characters.slice(headLength + 1 - maxLength).join("")}`;
+}
+
+// The [coordinate, name] pairs in view. Names are shortened to fit, and then levels are skipped.
+function computeLevelTicks([start, end], length, isVertical, { levels, bandRadius }) {
+  const stepPixels = (2 * bandRadius * length) / (end - start);
+  const minPixels = isVertical ? LEVEL_LINE_PIXELS : Math.min(getLabelWidth(levels), TICK_LABEL_PIXELS * MIN_LEVEL_LABEL_LENGTH) + 6;
+  const pixelsPerUnit = length / (end - start);
+  const spaced = [];
+  for (const level of levels) {
+    if (!spaced.length || (level[0] - spaced.at(-1)[0]) * pixelsPerUnit >= minPixels) spaced.push(level);
+  }
+  const maxLength = isVertical ? Infinity : Math.max(MIN_LEVEL_LABEL_LENGTH, Math.floor((stepPixels - 4) / TICK_LABEL_PIXELS));
+  return spaced.filter(([y]) => y >= start && y <= end).map(([y, label]) => [y, shortenLabel(label, maxLength)]);
+}
+
 // Ticks for an axis of `length` pixels. Those of a horizontal axis are spaced by their labels' width.
 function computeAxisTicks(limits, length, isVertical, transform) {
   const computeSpacedTicks = (spacing) => computeTicks(limits, Math.max(3, length / spacing), transform);
-  return computeSpacedTicks(isVertical ? 40 : Math.max(50, 1.5 * getLabelWidth(computeSpacedTicks(50)) + 12));
+  const computeNumberTicks = () => computeSpacedTicks(isVertical ? 40 : Math.max(50, 1.5 * getLabelWidth(computeSpacedTicks(50)) + 12));
+  if (!transform?.levels) return computeNumberTicks();
+  const ticks = computeLevelTicks(limits, length, isVertical, transform);
+  if (!transform.isDiscrete) {
+    const bandEnd = transform.levels[0][0] + transform.bandRadius;
+    ticks.push(...computeNumberTicks().filter(([y, label]) => y > bandEnd && label !== "0"));
+  }
+  return ticks.length ? ticks : [[limits[0], ""]]; // given no ticks, bqplot would show its own
 }
 
 // An axis label that is longer than its side of the figure gets a smaller font, and then condenses.

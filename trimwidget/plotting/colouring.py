@@ -66,12 +66,19 @@ def mark_trimmed_rows(colouring: Colouring, rows: FittedRows) -> Colouring:
     return replace(colouring, codes=colouring.codes | flags)
 
 
+def has_posterior_map(plane: Plane) -> bool:
+    """Whether a point of the plane determines a row."""
+    return len(plane.basis) == 2 and plane.level_scores is None
+
+
 def compute_posterior_map(rows: FittedRows, plane: Plane, box: Box) -> Array:
     """For two columns: RGBA pixels of `box`, top row first, in colours mixed by posterior."""
     (left, bottom), (right, top) = box
     fractions = (np.arange(MAP_RESOLUTION) + 0.5) / MAP_RESOLUTION
     grid = np.meshgrid(left + fractions * (right - left), top + fractions * (bottom - top))
     points = np.stack(grid, axis=-1).reshape(-1, 2)
+    for column, axis in zip(points.T, plane.level_axes, strict=True):
+        column[:] = column if axis is None else axis.to_values(column)
     posteriors = rows.fit.posteriors(points @ np.linalg.inv(plane.basis))
     colours = np.array([list(bytes.fromhex(colour[1:])) for colour in rows.colours])
     pixels = np.column_stack([posteriors @ colours, _get_map_opacity(posteriors.max(axis=1))])

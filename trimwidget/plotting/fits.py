@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._utils.typing import Array
 from .._utils.validation import check_option
-from .colouring import colour_by_cluster
+from .colouring import colour_by_cluster, has_posterior_map
 from .fitted_rows import OUTLINES, FittedRows, ModelRows
 from .histogram import Histogram
 from .histogram_figure import draw_histogram
+from .levels import list_named_levels
 from .plane_search import choose_plane
 from .planes import PROJECTIONS, Plane, make_column_plane
 from .scatter_figure import ScatterOptions, draw_scatter, get_cluster_entries, get_trimmed_entry
@@ -25,6 +27,7 @@ from .style import (
 from .trimming import FRACTION_LABEL, FRACTION_TICKS, compute_score_curve
 
 _MAX_LABELLED_ROWS = 40
+_MAX_PROFILE_LEVELS = 24
 
 
 def plot_fit(
@@ -57,11 +60,15 @@ def plot_fit(
     if posterior_map and rows.data.p != 2:
         raise ValueError(f"posterior_map=True needs a fit of 2 columns, not {rows.data.p}.")
     if rows.data.p == 1:
-        original = rows.scaling.undo(rows.data.values)[:, 0]
         ax = get_axes(ax)
-        draw_histogram(ax, rows, Histogram(original, rows.scaling, rows.data.weights))
+        draw_histogram(ax, rows, Histogram.from_data(rows.data))
         return ax
-    plane, ax = _select_plane(rows, columns, projection), get_axes(ax)
+    plane = _select_plane(rows, columns, projection)
+    if posterior_map and not has_posterior_map(plane):
+        raise ValueError(
+            f"posterior_map=True needs column axes if a column has levels, not {projection=}."
+        )
+    ax = get_axes(ax)
     draw_scatter(ax, rows, plane, colour_by_cluster(rows), ScatterOptions(outline, posterior_map))
     return ax
 
@@ -91,18 +98,48 @@ def plot_trimming(
 
 
 def plot_profiles(model: Any, X: Any, *, ax: Any = None) -> Any:
-    """Draw each cluster's centre by column, in standard deviations of the fitted mixture."""
+    """Draw each cluster's centre by column, in standard deviations of the fitted mixture.
+
+    Below them are the clusters' shares of the levels, or of the 24 that differ most.
+    """
     rows = ModelRows.from_model(model, X)
-    ax, fit = get_axes(ax), rows.fit
-    weights = fit.weights / fit.weights.sum()
-    offsets = fit.centres - weights @ fit.centres
-    deviations = np.sqrt(weights @ (offsets**2 + fit.covariances.diagonal(axis1=1, axis2=2)))
+    ax, fit, columns = get_axes(ax), rows.fit, rows.data.numeric_columns
+    weights, (means, covariances) = fit.weights / fit.weights.sum(), fit.numeric_moments
+    offsets = means - weights @ means
+    offsets /= np.sqrt(weights @ (offsets**2 + covariances.diagonal(axis1=1, axis2=2)))
+    level_names, shares = _select_level_shares(rows)
+    names = [rows.names[j] + " (not 0)" * (j in fit.level_probabilities) for j in columns.tolist()]
+    names += level_names
+    # The shares from 0 to 1 span the same width as the centres from −limit to limit.
+    limit = np.abs(offsets[rows.clusters]).max(initial=0) or 1.0
+    level_rows = np.arange(len(columns), len(names))
     for j in rows.clusters:
-        ax.plot(offsets[j] / deviations, range(fit.p), "o-", color=rows.colours[j])
-    ax.axvline(0, color=TEXT_COLOUR, linewidth=0.8, linestyle=":")
-    ax.set_yticks(range(fit.p), rows.names, **get_text_style("".join(rows.names)))
-    ax.set_ylim(fit.p - 0.5, -0.5)
-    set_axis_labels(ax, "Centre, in standard deviations from the mean", "")
+        ax.plot(offsets[j], range(len(columns)), "o-", color=rows.colours[j])
+        if level_names:
+            x = limit * (2 * shares[j] - 1) if len(columns) else shares[j]
+            ax.plot(x, level_rows, "s", color=rows.colours[j], markersize=5, alpha=0.85)
+    centre_label, share_label = (
+        "Centre, in standard deviations from the mean",
+        "Share of the cluster",
+    )
+    ticks = np.linspace(0, 1, 5)
+    if not level_names:
+        ax.axvline(0, color=TEXT_COLOUR, linewidth=0.8, linestyle=":")
+    elif len(columns):
+        ax.vlines(0, -0.5, len(columns) - 0.5, TEXT_COLOUR, ":", linewidth=0.8)
+        ax.axhline(len(columns) - 0.5, color=TEXT_COLOUR, linewidth=0.8)
+        ax.secondary_xaxis("top").set_xlabel(centre_label)
+        ax.set_xlim(-1.08 * limit, 1.08 * limit)
+    else:
+        ax.set_xlim(-0.04, 1.04)
+    if level_names:
+        positions = limit * (2 * ticks - 1) if len(columns) else ticks
+        ax.set_xticks(positions, [f"{tick:.0%}" for tick in ticks])
+        ax.grid(axis="y", linewidth=0.4, alpha=0.5)
+    size = {"fontsize": 8} if len(names) > _MAX_PROFILE_LEVELS / 1.5 and level_names else {}
+    ax.set_yticks(range(len(names)), names, **size, **get_text_style("".join(names)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    set_axis_labels(ax, share_label if level_names else centre_label, "")
     draw_legend(ax, get_cluster_entries(rows))
     return ax
 
@@ -133,10 +170,21 @@ def plot_trimmed_cells(model: Any, X: Any, *, ax: Any = None) -> Any:
     return ax
 
 
+def _select_level_shares(rows: FittedRows) -> tuple[list[str], Array]:
+    """The names and (k, levels) probabilities of the levels that differ most between clusters."""
+    names, indices = list_named_levels(rows.data, rows.names)
+    if not names:
+        return [], np.empty((rows.fit.k, 0))
+    shares = rows.fit.parameters["category_probabilities"][:, indices]
+    ranking = np.argsort(-np.ptp(shares[rows.clusters], axis=0), kind="stable")
+    chosen = np.sort(ranking[:_MAX_PROFILE_LEVELS])
+    return [names[j] for j in chosen], shares[:, chosen]
+
+
 def _select_plane(rows: FittedRows, columns: Sequence[Hashable] | None, projection: str) -> Plane:
     if columns is None:
         if projection == "columns" or (projection == "auto" and rows.data.p == 2):
-            return make_column_plane(rows.names, rows.scaling, (0, 1))
+            return make_column_plane(rows.data, rows.names, (0, 1))
         return choose_plane(rows, projection)
     positions: dict[Hashable, int] = {j: j for j in range(rows.data.p)}
     indices = {name: j for j, name in enumerate(rows.names)}
@@ -145,4 +193,4 @@ def _select_plane(rows: FittedRows, columns: Sequence[Hashable] | None, projecti
         raise ValueError(
             f"columns={columns!r} must be two different fitted columns, by name or by position."
         )
-    return make_column_plane(rows.names, rows.scaling, (pair[0], pair[1]))
+    return make_column_plane(rows.data, rows.names, (pair[0], pair[1]))

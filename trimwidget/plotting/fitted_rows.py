@@ -71,12 +71,18 @@ class FittedRows(ABC):
         return np.flatnonzero(self.fit.cell_mask.any(axis=1) & (self.fit.labels >= 0))
 
     def get_region(self, basis: Array, outline: str = "contour") -> Region:
-        """The outlines in the coordinates `values @ basis`. Two columns give the exact region."""
-        if not self.shows_region or self.data.encoding is not None:
-            return Region([])
-        if outline == "region" or self.fit.p <= 2:
-            return self.fit.region(basis)
-        return compute_contours(self.fit.family, self.fit.parameters, self.fit.covariances, basis)
+        """The outlines in the coordinates `values @ basis`, which use no categorical column.
+
+        The kept region has an outline only if every column is continuous. Two such columns always
+        give it.
+        """
+        fit, data = self.fit, self.data
+        if data.encoding is None and (outline == "region" or fit.p <= 2):
+            return fit.region(basis)
+        covariances = fit.numeric_moments[1]
+        return compute_contours(
+            fit.family, fit.parameters, covariances, basis[data.numeric_columns]
+        )
 
 
 class ModelRows(FittedRows):

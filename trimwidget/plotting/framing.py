@@ -58,6 +58,10 @@ class Framing:
         spans = self.box[1] - self.box[0]
         return bool(spans.max() <= _MAX_EQUAL_SPAN_RATIO * spans.min())
 
+    def include_box(self, box: Box) -> Framing:
+        """A framing that also shows `box`."""
+        return Framing(*(bound_points(np.vstack([old, box])) for old in (self.box, self.max_box)))
+
     def enclose_region(self, region: Region) -> Box:
         """`box`, grown to contain the outlines as far as `max_box` allows."""
         if not region.outlines:

@@ -22,15 +22,15 @@ def draw_histogram(ax: Any, rows: FittedRows, histogram: Histogram) -> list[str]
         top = base + heights[j]
         ax.stairs(top, histogram.edges, baseline=base, fill=True, facecolor=colours[j], alpha=0.5)
         base = top
-    curves, centres = histogram.compute_curves(fit), rows.scaling.undo(fit.centres)
+    curves, centres = histogram.compute_curves(fit), histogram.locate_centres(fit)
     for low, high in curves.trimmed:
         ax.axvspan(low, high, color=TRIMMED_COLOUR, alpha=0.16, linewidth=0, zorder=0)
     for j in rows.clusters:
         if fit.family.has_density:
             ax.plot(curves.x, curves.components[j], color=colours[j])
         style = {"color": colours[j], "markeredgecolor": TEXT_COLOUR, "clip_on": False}
-        if histogram.limits[0] <= centres[j, 0] <= histogram.limits[1]:
-            ax.plot(centres[j, 0], 0, "D", zorder=3, **style)
+        if histogram.limits[0] <= centres[j] <= histogram.limits[1]:
+            ax.plot(centres[j], 0, "D", zorder=3, **style)
     if fit.family.has_density:
         total = curves.components[rows.clusters].sum(axis=0)
         ax.plot(curves.x, total, color=TEXT_COLOUR, alpha=0.75, linewidth=1.2)

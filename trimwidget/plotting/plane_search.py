@@ -36,19 +36,23 @@ def choose_plane(rows: FittedRows, projection: str, previous: Plane | None = Non
         return previous
     scored = sample.values[sample_rows(len(sample.values), _MAX_SCORED_ROWS)]
     pairs = _rank_pairs(sample)
+    if not len(pairs):
+        return discriminant
     overlaps = _measure_overlaps(sample, scored.T[pairs])
     for index in np.argsort(overlaps, kind="stable")[: np.count_nonzero(overlaps <= max_overlap)]:
         x, y = pairs[index].tolist()
         if len(np.unique(scored[:, x] + 1j * scored[:, y])) >= _MIN_DISTINCT_FRACTION * len(scored):
-            return make_column_plane(rows.names, rows.scaling, (x, y))
+            return make_column_plane(rows.data, rows.names, (x, y))
     return discriminant
 
 
 def _rank_pairs(sample: KeptSample) -> Array:
-    """(m, 2): the pairs of columns with the smallest Wilks' lambda."""
-    missing_fractions = np.isnan(sample.rows.data.values[sample.indices]).mean(axis=0)
-    max_missing_fraction = np.median(missing_fractions) + _MAX_EXCESS_MISSING_FRACTION
-    is_usable = np.isfinite(sample.deviations) & (missing_fractions <= max_missing_fraction)
+    """(m, 2): the pairs of continuous or ordinal columns with the smallest Wilks' lambda."""
+    data, columns = sample.rows.data, sample.rows.data.numeric_columns
+    missing_fractions = np.isnan(data.values[sample.indices]).mean(axis=0)
+    is_usable = missing_fractions <= np.median(missing_fractions) + _MAX_EXCESS_MISSING_FRACTION
+    is_usable[[*sample.rows.fit.level_probabilities]] = False
+    is_usable = is_usable[columns] & np.isfinite(sample.deviations[: len(columns)])
     x, y = np.nonzero(np.triu(np.outer(is_usable, is_usable), 1))
 
     def compute_determinants(covariance: Array) -> Array:
@@ -58,11 +62,11 @@ def _rank_pairs(sample: KeptSample) -> Array:
     ratios = compute_determinants(sample.total - sample.between) / compute_determinants(
         sample.total
     )
-    return np.column_stack([x, y])[np.argsort(ratios, kind="stable")[:_MAX_SCORED_PAIRS]]
+    return columns[np.column_stack([x, y])][np.argsort(ratios, kind="stable")[:_MAX_SCORED_PAIRS]]
 
 
 def _measure_plane_overlap(sample: KeptSample, plane: Plane) -> float:
-    points = sample.values[sample_rows(len(sample.values), _MAX_SCORED_ROWS)] @ plane.basis
+    points = sample.project(plane, sample_rows(len(sample.values), _MAX_SCORED_ROWS))
     return float(_measure_overlaps(sample, points.T[None])[0])
 
 

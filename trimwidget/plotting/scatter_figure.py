@@ -14,6 +14,7 @@ from .colouring import (
     Colouring,
     compute_posterior_map,
     get_map_legend,
+    has_posterior_map,
 )
 from .fitted_rows import FittedRows, get_incomplete_mask
 from .framing import Box, Framing, bound_points, pad_box, scale_box
@@ -28,9 +29,7 @@ from .style import (
     set_axis_labels,
     set_axis_range,
 )
-from .ticks import ColumnAxis
 
-ARROW_CAPTION = "Arrows show the columns' correlations with the axes."
 _ARROW_LENGTH = 0.36  # of the shorter side of the axes, for a correlation of 1
 _BOX_ASPECT = 0.75
 
@@ -46,7 +45,8 @@ class ScatterOptions:
 def has_equal_scales(rows: FittedRows | None, plane: Plane, framing: Framing) -> bool:
     """Whether a circle in the fitted units is to be drawn as a circle."""
     is_spherical = rows is not None and rows.fit.family.is_spherical
-    return is_spherical or (plane.shares_units and framing.allows_equal_scales)
+    is_equal = is_spherical or (plane.shares_units and framing.allows_equal_scales)
+    return is_equal and not any(plane.level_axes)
 
 
 def draw_scatter(
@@ -54,8 +54,8 @@ def draw_scatter(
 ) -> list[str]:
     """Draw the scatter plot with its legend, and return the sentences of its caption."""
     fit, points = rows.fit, plane.project_rows(rows)
-    region = rows.get_region(plane.basis, options.outline)
-    framing = Framing.from_points(points, fit.p)
+    region = plane.get_region(rows, options.outline)
+    framing = plane.make_framing(points, fit.p)
     if options.viewport is not None:
         box = np.reshape(options.viewport, (2, 2)).T
     elif options.shows_all_rows:
@@ -86,11 +86,12 @@ def draw_scatter(
     for j, tail, head in region.arrows:
         arrow = {"arrowstyle": "->", "color": colours[j], "linewidth": 1.3}
         ax.annotate("", tuple(to_axes(head)), tuple(to_axes(tail)), arrowprops=arrow)
-    for j in rows.clusters:
-        centre = to_axes(fit.centres[j] @ plane.basis)
+    for j, centre in zip(
+        rows.clusters, to_axes(plane.project_centres(fit)).T[rows.clusters], strict=True
+    ):
         ax.plot(*centre, "D", color=colours[j], markersize=8, markeredgecolor=TEXT_COLOUR)
     _draw_column_arrows(ax, plane, box, aspect)
-    if options.posterior_map and fit.p == 2:
+    if options.posterior_map and has_posterior_map(plane):
         pixels = compute_posterior_map(rows, plane, box)
         ax.imshow(pixels, extent=(0, 1, 0, 1), transform=ax.transAxes, aspect="auto", zorder=0)
         entries.append((MAP_TITLE, {}))
@@ -99,11 +100,11 @@ def draw_scatter(
             for colour, label in get_map_legend(rows)
         ]
     for column, limits in enumerate(to_axes(box)):
-        set_axis_range(ax, "xy"[column], limits, ColumnAxis(plane.scaling, column))
+        set_axis_range(ax, "xy"[column], limits, plane.axes[column])
     set_axis_labels(ax, *plane.labels)
     draw_legend(ax, entries, colouring.title)
     off_screen_count = np.count_nonzero(~is_inside) - len(rows.data.empty_rows)
-    captions = [region.caption, ARROW_CAPTION * bool(plane.arrows)]
+    captions = [region.caption, *plane.captions]
     return [*filter(None, captions), *describe_off_screen_rows(int(off_screen_count))]
 
 

@@ -5,12 +5,13 @@ from functools import cache
 from typing import Any
 
 from .._utils.typing import Array
-from .ticks import ColumnAxis, format_tick
+from .ticks import ColumnAxis
 
 TEXT_COLOUR = "#222222"
 MUTED_COLOUR = "#555555"
 MAX_VECTOR_ROWS = 5_000  # above this, an SVG or a PDF embeds the rows as an image
 _LEGEND_WIDTH = 28  # characters
+_MAX_UPRIGHT_CHARACTERS = 60  # of all labels on an x axis, each as long as the longest
 
 type LegendEntry = tuple[str, dict[str, Any]]  # a label, and the properties of its Line2D
 
@@ -47,9 +48,14 @@ def set_axis_range(ax: Any, name: str, limits: Array, axis: ColumnAxis) -> None:
     """Set the limits, in the original units, and the transform of axis "x" or "y"."""
     ax.set(**{f"{name}lim": tuple(limits)})
     if not axis.is_linear:
-        functions, ticks = (axis.to_coordinates, axis.to_values), axis.compute_ticks(*limits)
+        functions = axis.to_coordinates, axis.to_values
         getattr(ax, f"set_{name}scale")("function", functions=functions)
-        getattr(ax, f"set_{name}ticks")(ticks, [format_tick(tick) for tick in ticks])
+    if not axis.is_linear or axis.levels:
+        ticks, labels = axis.label_ticks(*limits)
+        style = get_text_style("".join(labels))
+        if name == "x" and len(labels) * max(map(len, ["", *labels])) > _MAX_UPRIGHT_CHARACTERS:
+            style |= {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        getattr(ax, f"set_{name}ticks")(ticks, labels, **style)
 
 
 def draw_legend(ax: Any, entries: list[LegendEntry], title: str = "") -> None:

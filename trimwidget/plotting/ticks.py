@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._utils.typing import Array
 from ..tables import Scaling
+from .levels import LevelAxis, shorten_label
 
 _MANTISSAS = (1, 5, 2, 3, 1.5, 7)  # in order of priority
 _MAX_DECADES = 12  # of the candidates, if the range includes 0
 _MAX_LINEAR_SLOPE_RATIO = 3.0  # up to this, a transformed axis gets evenly spaced values
 _MIN_GAP_FRACTION = 0.7  # of the axis length per tick
+_MAX_LEVEL_TICKS = 30
 
 
 def compute_linear_ticks(low: float, high: float, count: int = 8) -> Array:
@@ -29,6 +32,7 @@ class ColumnAxis:
 
     scaling: Scaling
     column: int = 0
+    levels: LevelAxis | None = None
 
     @property
     def is_linear(self) -> bool:
@@ -46,10 +50,35 @@ class ColumnAxis:
             return coordinates
         return scaling.undo((coordinates - scaling.centres[j]) / scaling.spreads[j], j)
 
-    def encode_transform(self) -> dict[str, float]:
-        """The argument of `makeTransform` in js/scatter-axes.js."""
+    def from_scaled(self, scaled: Array) -> Array:
+        """The coordinates of scaled values."""
+        return scaled * self.scaling.spreads[self.column] + self.scaling.centres[self.column]
+
+    def encode_transform(self) -> dict[str, Any]:
+        """The argument of `makeTransform` and `computeAxisTicks` in js/scatter-axes.js."""
         fields = {"logOffset": self.scaling.log_offsets, "cofactor": self.scaling.asinh_cofactors}
-        return {k: float(v[self.column]) for k, v in fields.items() if not np.isnan(v[self.column])}
+        encoded: dict[str, Any] = {
+            k: float(v[self.column]) for k, v in fields.items() if not np.isnan(v[self.column])
+        }
+        if (levels := self.levels) and levels.has_ticks:
+            coordinates = self.from_scaled(levels.positions).tolist()
+            encoded["levels"] = [*zip(coordinates, map(shorten_label, levels.labels), strict=True)]
+            encoded["bandRadius"] = float(levels.step * self.scaling.spreads[self.column] / 2)
+            encoded["isDiscrete"] = levels.is_discrete
+        return encoded
+
+    def label_ticks(self, low: float, high: float) -> tuple[Array, list[str]]:
+        """The values in [low, high] at which ticks lie, and their labels: levels, then numbers."""
+        numbers = self.compute_ticks(low, high)
+        if (levels := self.levels) is None or not levels.has_ticks:
+            return numbers, [*map(format_tick, numbers)]
+        values = self.scaling.undo(levels.positions, self.column)
+        shown = np.flatnonzero((values >= low) & (values <= high))
+        shown = shown[:: 1 + (len(shown) - 1) // _MAX_LEVEL_TICKS or 1]
+        distances = (self.scaling.apply(numbers, self.column) - levels.positions[0]) / levels.step
+        numbers = numbers[(distances > 0.5) & (numbers != 0) & (not levels.is_discrete)]
+        labels = [*(shorten_label(levels.labels[j]) for j in shown), *map(format_tick, numbers)]
+        return np.append(values[shown], numbers), labels
 
     def compute_ticks(self, low: float, high: float) -> Array:
         """Round values in [low, high]. On a transformed axis, rounder values take priority."""

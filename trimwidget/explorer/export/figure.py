@@ -47,7 +47,7 @@ def draw_figure(
     figure, prepared = Figure(figsize=(8, 5.2), layout="compressed"), picture.prepared
     axes = get_axes(figure.add_subplot())
     if plane is None:
-        histogram = Histogram(prepared.original[:, 0], prepared.scaling, prepared.weights)
+        histogram = Histogram.from_data(picture.data, prepared.original)
         footnotes = draw_histogram(axes, picture, histogram)
     else:
         colouring = colour_rows(prepared, picture, colour_column, posterior_colour_index)

@@ -84,7 +84,7 @@ class PlotControls(View):
         state, p = self.state, self.state.data.p
         set_traits_silently(self.trimming_plot, value=state.trimming_plot)
         set_traits_silently(self.kept_region, value=state.outline == "region")
-        set_visible(self.kept_region, p > 2)
+        set_visible(self.kept_region, p > 2 and state.data.encoding is None)
         set_traits_silently(self.posterior_map, value=state.posterior_map)
         set_visible(self.posterior_map, p == 2)
 

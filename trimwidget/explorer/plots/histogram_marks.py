@@ -31,7 +31,7 @@ class HistogramMarks:
         curves, clusters, rows = histogram.compute_curves(fit), picture.clusters, histogram.rug_rows
         x, cluster_colours = histogram.axis.to_coordinates(curves.x), [colours[j] for j in clusters]
         bounds = histogram.axis.to_coordinates(np.repeat(curves.trimmed.ravel(), 2))
-        centres = histogram.axis.to_coordinates(histogram.scaling.undo(fit.centres[clusters])[:, 0])
+        centres = histogram.axis.to_coordinates(histogram.locate_centres(fit)[clusters])
         is_on_line = fit.labels[rows] == np.array([*range(fit.k), -1])[:, None]
         components: MarkTraits = {"x": [], "y": []}
         if fit.family.has_density:

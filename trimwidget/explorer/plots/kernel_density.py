@@ -40,7 +40,7 @@ class KernelDensity(View):
         self._histogram, self._has_range = histogram, False
         self.curve = chart.add_lines(colors=[TEXT_COLOUR], line_style="dashed", stroke_width=1.6)
         self.modes = chart.add_points(colors=[TEXT_COLOUR], marker="triangle-down")
-        self.switch.disabled = len(histogram.distinct_values) < 2
+        self.switch.disabled = len(histogram.distinct_values) < 2 or histogram.levels is not None
         formula = histogram.scaling.format_transforms(self.state.prepared.names)[0]
         self.units.value = render_note(f"Bandwidths of {formula}" * (not histogram.axis.is_linear))
         self._refresh()

@@ -46,7 +46,7 @@ class OneColumnView(View):
             self.equal_variances,
             lambda is_equal: setattr(state, "c", 1.0 if is_equal else self._unequal_c),
         )
-        self.watch(self._update_equal_variances, "c", "method", "options")
+        self.watch(self._update_equal_variances, "c", "method", "options", "prepared")
         self.watch(self._draw, "picture", "prepared")
         self.watch(
             self._draw_marked_rows, "selection", "highlighted_rows", "picked_row", "prepared"
@@ -56,7 +56,7 @@ class OneColumnView(View):
     def _build_charts(self) -> Histogram:
         """Create the charts for the state's table, and close the previous ones."""
         prepared = self._prepared = self.state.prepared
-        histogram = Histogram(prepared.original[:, 0], prepared.scaling, prepared.weights)
+        histogram = Histogram.from_data(self.state.data, prepared.original)
         self._marks, old_charts = HistogramMarks(histogram), self._charts
         x_scale = make_fixed_scale(*histogram.axis_limits)
         count_scale = make_fixed_scale(*self._marks.y_limits)
@@ -74,6 +74,7 @@ class OneColumnView(View):
         self.components = upper.add_lines(stroke_width=2)
         self.centres = upper.add_points(marker="diamond", stroke=TEXT_COLOUR, default_size=70)
         self.density.attach_to_chart(upper, histogram)
+        set_visible(self.density, histogram.levels is None)
         self.brush = upper.add_interval_brush(PALETTE[0])
         self.brush.observe(self._on_brush, ["brushing", "selected"])
 
@@ -105,7 +106,8 @@ class OneColumnView(View):
         if self.state.c > 1:
             self._unequal_c = self.state.c
         set_traits_silently(self.equal_variances, value=self.state.c == 1)
-        set_visible(self.equal_variances, self.state.family.has_constraint)
+        has_variances = self.state.family.has_constraint and self.state.data.numeric_count > 0
+        set_visible(self.equal_variances, has_variances)
 
     def _draw(self) -> None:
         if not self._synchronize_table():
@@ -155,13 +157,19 @@ class OneColumnView(View):
 
 def get_allocation_warning(picture: Picture, histogram: Histogram) -> str:
     """A sentence on each cluster whose rows are not one range of values."""
+    if histogram.levels and histogram.levels.is_nominal:
+        return ""
     order, weights = histogram.order, picture.prepared.weights
     counts = np.ones(len(order), int) if weights is None else weights[order]
     table = find_allocation_intervals(histogram.original[order], counts, picture.fit.labels[order])
     sentences = []
+
+    def format_bound(value: float) -> str:
+        return format_value(picture.prepared.schema.decode(0, np.array([value]))[0], 4)
+
     for cluster, intervals in table[table["disconnected"]].groupby("cluster"):
         ranges = [
-            f"{format_value(low, 4)}{f' to {format_value(high, 4)}' * (high > low)} "
+            f"{format_bound(low)}{f' to {format_bound(high)}' * (high > low)} "
             f"({format_value(count)} {'row' if count == 1 else 'rows'})"
             for low, high, count in intervals[["low", "high", "count"]].itertuples(index=False)
         ]

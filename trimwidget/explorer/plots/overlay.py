@@ -14,8 +14,7 @@ from ...plotting.colouring import (
 )
 from ...plotting.framing import Box, Framing, bound_points, pad_box
 from ...plotting.planes import Plane
-from ...plotting.scatter_figure import ARROW_CAPTION, has_equal_scales
-from ...plotting.ticks import ColumnAxis
+from ...plotting.scatter_figure import has_equal_scales
 from ..state.picture import Picture
 
 
@@ -33,7 +32,7 @@ def encode_axes(plane: Plane, framing: Framing, points: np.ndarray) -> dict[str,
     return {
         "offsets": (framing.centre * scaling.spreads + scaling.centres).tolist(),
         "slopes": (framing.unit * scaling.spreads).tolist(),
-        "transforms": [ColumnAxis(scaling, j).encode_transform() for j in range(2)],
+        "transforms": [axis.encode_transform() for axis in plane.axes],
         "box": encode_box(framing.box, framing),
         "rowBox": encode_box(bounds, framing),
         "fullBox": encode_box(pad_box(bounds), framing),
@@ -53,11 +52,11 @@ def encode_overlay(
 ) -> dict[str, Any]:
     """The centres, outlines, rows with trimmed cells and caption. `region` defaults to contours."""
     fit, to_canvas = picture.fit, framing.to_canvas
-    region, colours = region or picture.get_region(plane.basis), [*picture.colours, THEME_TEXT]
-    centres = to_canvas(fit.centres @ plane.basis).tolist()
+    region, colours = region or plane.get_region(picture), [*picture.colours, THEME_TEXT]
+    centres = to_canvas(plane.project_centres(fit)).tolist()
     captions = [
         region.caption,
-        ARROW_CAPTION * bool(plane.arrows),
+        *plane.captions,
         shows_posteriors and fit.posterior_note,
     ]
     encoded = {

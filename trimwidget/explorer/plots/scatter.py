@@ -8,10 +8,12 @@ import ipywidgets as w
 import numpy as np
 import traitlets as t
 
+from ...plotting.colouring import has_posterior_map
 from ...plotting.fitted_rows import get_incomplete_mask
-from ...plotting.framing import Box, Framing
+from ...plotting.framing import Box
+from ...plotting.levels import shorten_label
 from ...plotting.planes import Plane
-from ...plotting.ticks import ColumnAxis, compute_linear_ticks, format_tick
+from ...plotting.ticks import compute_linear_ticks, format_tick
 from ...tables import Prepared
 from ..state import State
 from ..state.picture import Picture
@@ -172,7 +174,7 @@ class ScatterView(View):
         self._imputed_picture = picture
         self._has_imputed_points = picture is not None and picture.has_imputed_cells
         if plane is not self._plane:
-            self._framing, self._default_box = Framing.from_points(points, data.p), None
+            self._framing, self._default_box = plane.make_framing(points, data.p), None
             self._plane, self._framing_id = plane, self._framing_id + 1
             self._set_axes(plane)
             self._send_viewport()
@@ -185,10 +187,13 @@ class ScatterView(View):
     def _set_axes(self, plane: Plane) -> None:
         """Set the axis labels, and a left margin that fits the tick labels."""
         self.figure.x_axis.label, self.figure.y_axis.label = plane.labels
-        axis = ColumnAxis(plane.scaling, 1)
-        low, high = plane.scaling.undo(self._framing.box)[:, 1]
-        ticks = [*axis.compute_ticks(low, high), *compute_linear_ticks(low, high, 14)]
-        label_offset = max([36, *(7 * len(format_tick(tick)) + 14 for tick in ticks)])
+        axis, (low, high) = plane.axes[1], plane.scaling.undo(self._framing.box)[:, 1]
+        labels = axis.label_ticks(low, high)[1]
+        if axis.levels and axis.levels.is_discrete:
+            labels = [*map(shorten_label, axis.levels.labels)]
+        else:
+            labels += map(format_tick, compute_linear_ticks(low, high, 14))
+        label_offset = max([36, *(7 * len(label) + 14 for label in labels)])
         self.figure.y_axis.label_offset = f"{label_offset}px"
         self.figure.set_margins(top=30, left=label_offset + 16)
 
@@ -237,7 +242,7 @@ class ScatterView(View):
     def _encode_overlay(self, picture: Picture, plane: Plane) -> dict[str, Any]:
         state, framing = self.state, self._framing
         shows_posteriors = state.posterior_map or state.posterior_colour_index is not None
-        region = picture.get_region(plane.basis, state.outline)
+        region = plane.get_region(picture, state.outline)
         encoded = encode_overlay(picture, plane, framing, shows_posteriors, region)
         default = self._default_box
         if default is None or (picture.settled and picture.fit.p > 2 and not state.is_pointer_down):
@@ -249,7 +254,7 @@ class ScatterView(View):
             ):
                 default = self._default_box = box
         encoded["defaultBox"] = encode_box(default, framing)
-        if state.posterior_map and picture.fit.p == 2:
+        if state.posterior_map and has_posterior_map(plane):
             encoded["map"] = encode_posterior_map(picture, plane, framing, self._get_visible_box())
         return encoded
 

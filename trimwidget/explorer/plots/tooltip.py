@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...plotting.planes import Plane
+from ...preprocessing.schema import CATEGORICAL
 from ...tables import Prepared, column_names
 from ..formatting import format_value
 from ..state.picture import Picture
@@ -51,11 +52,16 @@ def _describe_flagged_cells(
     is_missing = np.isnan(prepared.original[row])
     if picture is None:
         return {prepared.positions[j]: "missing" for j in np.flatnonzero(is_missing)}
-    expected = prepared.to_original(picture.impute_rows(slice(row, row + 1))[0])
+    scaled = picture.impute_rows(slice(row, row + 1))[0]
+    expected = prepared.to_original(scaled)
+    if (encoding := picture.data.encoding) is not None:
+        expected[scaled == encoding.zeros] = 0.0  # without rounding error
     descriptions = {}
     for j in np.flatnonzero(is_missing | picture.fit.cell_mask[row]):
         observed = (
             "missing" if is_missing[j] else f"{format_value(prepared.original[row, j])} trimmed"
         )
-        descriptions[prepared.positions[j]] = f"{observed}, expected {format_value(expected[j], 4)}"
+        value = prepared.schema.decode(j, expected[j : j + 1])[0]
+        estimate = "most likely" if prepared.schema.types[j] == CATEGORICAL else "expected"
+        descriptions[prepared.positions[j]] = f"{observed}, {estimate} {format_value(value, 4)}"
     return descriptions

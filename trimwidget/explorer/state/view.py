@@ -1,12 +1,14 @@
 """How the rows are displayed: projection, colouring, marked rows and the mouse tool."""
 
 import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import traitlets as t
 from numpy.typing import ArrayLike
 
+from ...plotting.features import LinearMap
 from ...plotting.fitted_rows import OUTLINES
 from ...plotting.plane_search import choose_plane
 from ...plotting.planes import (
@@ -66,7 +68,7 @@ class ViewState(t.HasTraits):
     axes: Any = DerivedTrait(lambda view: view._axes, lambda view, axes: view._set_axes(axes))
     # From projection and axes; None for one column. An assigned plane does not follow the fit.
     plane = t.Instance(Plane, allow_none=True)
-    # The user's pan and zoom as (left, right, bottom, top) of `values @ plane.basis`, or None.
+    # The user's pan and zoom as (left, right, bottom, top) in the plane, or None.
     viewport: Any = t.Tuple(
         t.Float(), t.Float(), t.Float(), t.Float(), default_value=None, allow_none=True
     )
@@ -124,28 +126,36 @@ class ViewState(t.HasTraits):
                 "origin": (-plane.scaling.centres).tolist(),
                 "arrows": plane.arrows,
             }
+            if plane.level_scores is not None:
+                view["plane"]["level_scores"] = plane.level_scores.tolist()
+            if plane.offset_radius:
+                view["plane"]["offset_radius"] = plane.offset_radius
         return view
 
     def set_view(self, view: dict[str, Any]) -> None:
         """Restore the result of `get_view`, once the table and the fit have been restored."""
         self.axes, self.projection = tuple(view["axes"]), view["projection"]
         if saved := view.get("plane"):
-            first, second = map(str, saved["labels"])
-            self._set_plane(
-                make_projected_plane(
-                    np.array(saved["basis"], float).reshape(self._table.data.p, 2),
-                    (first, second),
-                    np.array(saved["origin"], float).reshape(2),
-                    tuple(
-                        ColumnArrow(str(name), float(x), float(y)) for name, x, y in saved["arrows"]
-                    ),
-                )
-            )
+            self._set_plane(self._restore_plane(saved))
         elif self.projection == "auto":
             self._set_plane(self._make_column_plane(view["axes"]))
         self._plane_source = self._fit_state.settled_picture
         for name in _SAVED_OPTIONS:
             setattr(self, name, view.get(name, getattr(self, name)))
+
+    def _restore_plane(self, saved: dict[str, Any]) -> Plane:
+        data, scores = self._table.data, None
+        if data.encoding is not None and len(data.encoding.coded_columns):
+            scores = np.array(saved["level_scores"], float)
+            scores = scores.reshape(data.encoding.level_counts.sum(), 2)
+        first, second = map(str, saved["labels"])
+        plane = make_projected_plane(
+            LinearMap(np.array(saved["basis"], float).reshape(data.p, 2), scores),
+            (first, second),
+            np.array(saved["origin"], float).reshape(2),
+            tuple(ColumnArrow(str(name), float(x), float(y)) for name, x, y in saved["arrows"]),
+        )
+        return replace(plane, offset_radius=float(saved.get("offset_radius", 0.0)))
 
     def _clear_marked_rows(self) -> None:
         self.selection, self.highlighted_rows, self.picked_row = [], [], None
@@ -178,7 +188,7 @@ class ViewState(t.HasTraits):
         prepared = self._table.prepared
         if len(prepared.names) == 1:
             return None
-        return make_column_plane(prepared.names, prepared.scaling, axes)
+        return make_column_plane(self._table.data, prepared.names, axes)
 
     def _set_plane(self, plane: Plane | None) -> None:
         with notify_changes(self, ["axes"]):
@@ -189,7 +199,11 @@ class ViewState(t.HasTraits):
         """The picture, if the plane depends on it and it belongs to the current table."""
         picture, prepared = self._fit_state.picture, self._table.prepared
         is_fitted = self.projection != "columns" and len(prepared.names) > 1
-        is_current = picture is not None and picture.prepared.scaling is prepared.scaling
+        is_current = (
+            picture is not None
+            and picture.prepared.scaling is prepared.scaling
+            and picture.prepared.schema == prepared.schema
+        )
         return picture if is_fitted and is_current else None
 
     @t.observe("projection")

@@ -8,7 +8,7 @@ import bqplot as bq
 import numpy as np
 import traitlets as t
 
-from ...plotting.ticks import ColumnAxis, format_tick
+from ...plotting.ticks import ColumnAxis
 
 type Scale = bq.Scale
 type Mark = bq.Mark
@@ -82,11 +82,11 @@ class Chart(bq.Figure):
         self.fig_margin: dict[str, int] = self.fig_margin | pixels
 
     def set_x_ticks(self, axis: ColumnAxis, limits: np.ndarray) -> None:
-        """Label an x scale in the coordinates of `axis` with round values between `limits`."""
-        ticks = axis.compute_ticks(*limits)
+        """Label an x scale in the coordinates of `axis` with its ticks between `limits`."""
+        ticks, labels = axis.label_ticks(*limits)
         self.x_axis.tick_values = positions = axis.to_coordinates(ticks)
         keys = map(_format_like_javascript, positions)
-        self.x_axis.tick_labels = dict(zip(keys, map(format_tick, ticks), strict=True))
+        self.x_axis.tick_labels = dict(zip(keys, labels, strict=True))
 
     def add_lines(self, **traits: Any) -> Mark:
         return self._add_mark(bq.Lines, traits)

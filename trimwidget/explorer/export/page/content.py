@@ -8,7 +8,6 @@ import numpy as np
 from ....inputs import sample_rows
 from ....plotting.colouring import colour_by_cluster
 from ....plotting.fitted_rows import get_incomplete_mask
-from ....plotting.framing import Framing
 from ....plotting.histogram import Histogram
 from ....plotting.planes import Plane
 from ....preprocessing.columns import column_names, locate_columns
@@ -31,9 +30,9 @@ class ScatterContent:
         self._plane, self._outline = plane, outline
         self._rows = np.sort(np.arange(data.n)[sample_rows(data.n, MAX_DRAWN_ROWS)])
         self._values = data.values[self._rows]
-        points = plane.project_rows(picture)[self._rows]
-        self._framing = framing = Framing.from_points(points, data.p)
-        default_box = framing.enclose_region(picture.get_region(plane.basis, outline))
+        points = plane.project_rows(picture, self._rows)
+        self._framing = framing = plane.make_framing(points, data.p)
+        default_box = framing.enclose_region(plane.get_region(picture, outline))
         self.title = f"{plane.labels[1]} against {plane.labels[0]}"
         if plane.columns is None:
             self.title = f"{data.p:,} columns in two dimensions"
@@ -57,7 +56,7 @@ class ScatterContent:
 
     def encode_fit(self, picture: Picture) -> dict[str, Any]:
         fit, rows, colouring = picture.fit, self._rows, colour_by_cluster(picture)
-        region = picture.get_region(self._plane.basis, self._outline)
+        region = self._plane.get_region(picture, self._outline)
         frame = encode_overlay(picture, self._plane, self._framing, False, region)
         if "cellTrimmedRows" in frame:
             is_marked = np.isin(rows, picture.find_rows_with_trimmed_cells())
@@ -88,7 +87,7 @@ class HistogramContent:
 
     def __init__(self, picture: Picture) -> None:
         prepared = picture.prepared
-        histogram = Histogram(prepared.original[:, 0], prepared.scaling, prepared.weights)
+        histogram = Histogram.from_data(picture.data, prepared.original)
         self._marks = HistogramMarks(histogram)
         self.title = prepared.names[0]
         self.notes: list[str] = []

@@ -10,6 +10,13 @@ import traitlets as t
 
 from ....plotting.fitted_rows import get_incomplete_mask
 from ....plotting.framing import find_bulk_range
+from ....plotting.levels import (
+    BAND_RADIUS,
+    OFFSET_CAPTION,
+    LevelAxis,
+    get_level_axis,
+    spread_on_levels,
+)
 from ...plots.colouring import colour_rows
 from ...plots.row_view import MARK_TRAITS, encode_marks
 from ...state import State
@@ -67,17 +74,21 @@ class ScatterMatrix(View):
                 else np.nanmedian(self.state.data.values, axis=0)
             )
             values = np.where(np.isnan(values), expected[..., columns], values)
-        low, high = np.array([find_bulk_range(column) for column in values.T]).T
-        fractions = np.clip((values - low) / np.where(high > low, high - low, 1.0), -0.05, 1.05)
-        fractions = _INSET + (1 - 2 * _INSET) * fractions
-        column_count = values.shape[1]
-        panels = [
-            np.column_stack([x + fractions[:, x], column_count - 1 - y + fractions[:, y]])
-            for x, y in permutations(range(column_count), 2)
-        ]
+        data, column_count = self.state.data, values.shape[1]
+        axes = [get_level_axis(data, j) for j in range(data.p)[columns]]
+        for column, axis in zip(values.T, axes, strict=True):
+            column[:] = column if axis is None else axis.to_positions(column)
+        limits = np.array([*map(_find_limits, values.T, axes, strict=True)])
+        panels = []
+        for x, y in permutations(range(column_count), 2):
+            points = spread_on_levels(values[:, [x, y]], (axes[x], axes[y]))
+            low, high = limits[[x, y]].T
+            fractions = np.clip((points - low) / np.where(high > low, high - low, 1.0), -0.05, 1.05)
+            panels.append([x, column_count - 1 - y] + (_INSET + (1 - 2 * _INSET) * fractions))
+        offset_note = f" {OFFSET_CAPTION}" * any(axes)
         sample_note = f" It shows a sample of {len(values):,} rows." if len(values) < n else ""
         self._note.value = render_note(
-            f"Click a panel to open it in the main picture.{sample_note}"
+            f"Click a panel to open it in the main picture.{sample_note}{offset_note}"
         )
         with self.canvas.hold_sync():
             self.canvas.names = list(prepared.names[columns])
@@ -114,3 +125,13 @@ class ScatterMatrix(View):
         with self.state.report_errors(), self.state.hold_trait_notifications():
             self.state.axes = tuple(self.first_column.value + j for j in message["axes"])
             self.state.projection = "columns"
+
+
+def _find_limits(positions: np.ndarray, axis: LevelAxis | None) -> tuple[float, float]:
+    """The range that a panel shows: every level's band, and the bulk of the other values."""
+    if axis is None:
+        return find_bulk_range(positions)
+    ends = [*(axis.positions[[0, -1]] + BAND_RADIUS * axis.step * np.array([-1, 1]))]
+    if len(others := positions[~axis.is_in_band(positions)]):
+        ends += find_bulk_range(others)
+    return min(ends), max(ends)
