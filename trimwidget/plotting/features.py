@@ -12,6 +12,7 @@ from ..preprocessing.encoding import Encoding
 # The fraction by which level probabilities are shrunk to the table's frequencies. Without it, a
 # column that is constant within clusters would determine the plane and collapse each to a point.
 LEVEL_SHRINKAGE = 0.1
+_CHUNK_ROWS = 8_192  # so that the temporary arrays stay in cache
 _PRINCIPAL_DIRECTIONS = 6
 _SUBSPACE_ITERATIONS = 8
 _MIN_SINGULAR_VALUE = 1e-6  # of directions that have unit length
@@ -33,7 +34,11 @@ class LinearMap:
         """(n, d), for (n, p) values without missing cells."""
         result = values @ self.basis
         if self.level_scores is not None and encoding is not None:
-            result += make_indicators(values, encoding) @ self.level_scores
+            scores = np.pad(self.level_scores, ((0, 1), (0, 0)))  # a missing cell adds nothing
+            for start in range(0, len(values), _CHUNK_ROWS):
+                chunk = result[start : start + _CHUNK_ROWS]
+                for codes in encoding.get_codes(values[start : start + _CHUNK_ROWS]).T:
+                    chunk += scores.take(codes, axis=0)
         return result
 
     def compute_moments(self, fit: Fit, probabilities: Array | None = None) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from .fitted_rows import OUTLINES, FittedRows, ModelRows
 from .histogram import Histogram
 from .histogram_figure import draw_histogram
 from .levels import list_named_levels
-from .plane_search import choose_plane
+from .plane_search import choose_opening_plane, choose_plane
 from .planes import PROJECTIONS, Plane, make_column_plane
 from .scatter_figure import ScatterOptions, draw_scatter, get_cluster_entries, get_trimmed_entry
 from .style import (
@@ -183,9 +183,11 @@ def _select_level_shares(rows: FittedRows) -> tuple[list[str], Array]:
 
 def _select_plane(rows: FittedRows, columns: Sequence[Hashable] | None, projection: str) -> Plane:
     if columns is None:
-        if projection == "columns" or (projection == "auto" and rows.data.p == 2):
+        if projection == "columns":
             return make_column_plane(rows.data, rows.names, (0, 1))
-        return choose_plane(rows, projection)
+        return (
+            choose_opening_plane(rows) if projection == "auto" else choose_plane(rows, projection)
+        )
     positions: dict[Hashable, int] = {j: j for j in range(rows.data.p)}
     indices = {name: j for j, name in enumerate(rows.names)}
     pair = [indices.get(str(column), positions.get(column, -1)) for column in columns]

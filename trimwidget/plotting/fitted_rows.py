@@ -61,8 +61,10 @@ class FittedRows(ABC):
 
     def impute_rows(self, rows: Array | slice = slice(None)) -> Array:
         """The values of `rows`, with missing and trimmed cells at their conditional means."""
-        values = self.data.values[rows]
-        return self.fit.impute(values) if self.has_imputed_cells else values
+        if not self.has_imputed_cells:
+            return self.data.values[rows]
+        is_whole = isinstance(rows, slice) and rows == slice(None)  # `data` is already tiled
+        return self.fit.impute(self.data if is_whole else self.data.values[rows])
 
     def find_rows_with_trimmed_cells(self) -> Array:
         """The indices of the kept rows that have a trimmed cell."""

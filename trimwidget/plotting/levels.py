@@ -14,7 +14,7 @@ from .framing import find_bulk_range
 OFFSET_CAPTION = "Rows that coincide are spread slightly, for display only."
 BAND_RADIUS = 0.4  # a level's rows lie within this fraction of `LevelAxis.step` from it
 _STRIP_RADIUS = 0.28  # the same, where the other coordinate is continuous
-_ZERO_GAP_FRACTION = 0.12  # of the range of a zero-inflated column's other values
+_ZERO_GAP_FRACTION = 0.08  # of the range of a zero-inflated column's other values
 _MIN_FULL_DISC_ROWS = 60  # if the largest group of rows is smaller, so is its disc
 _MAX_LABEL_LENGTH = 26
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -100,10 +100,10 @@ def list_named_levels(data: Data, names: tuple[str, ...]) -> tuple[list[str], li
     return labels, indices
 
 
-def shorten_label(label: str) -> str:
+def shorten_label(label: str, max_length: int = _MAX_LABEL_LENGTH) -> str:
     """Long names often differ only at one end, so the ellipsis is in the middle."""
-    half = _MAX_LABEL_LENGTH // 2
-    return label if len(label) <= _MAX_LABEL_LENGTH else f"{label[:half]}…{label[1 - half :]}"
+    half = max_length // 2
+    return label if len(label) <= max_length else f"{label[:half]}…{label[1 - half :]}"
 
 
 def locate_centres(fit: Fit, column: int, axis: LevelAxis | None) -> Array:

@@ -46,6 +46,13 @@ def choose_plane(rows: FittedRows, projection: str, previous: Plane | None = Non
     return discriminant
 
 
+def choose_opening_plane(rows: FittedRows) -> Plane:
+    """The columns themselves if there are two, and otherwise the plane for "auto"."""
+    if rows.data.p == 2:
+        return make_column_plane(rows.data, rows.names, (0, 1))
+    return choose_plane(rows, "auto")
+
+
 def _rank_pairs(sample: KeptSample) -> Array:
     """(m, 2): the pairs of continuous or ordinal columns with the smallest Wilks' lambda."""
     data, columns = sample.rows.data, sample.rows.data.numeric_columns

@@ -68,6 +68,7 @@ class Plane:
     level_axes: LevelAxes = (None, None)  # of the `columns` that are not continuous
     level_scores: Array | None = None  # (levels, 2)
     offset_radius: float = 0.0  # by which a projection spreads the rows that coincide
+    has_outlines: bool = True  # fixed, so that the caption keeps its height during a drag
 
     @property
     def linear_map(self) -> LinearMap:
@@ -87,11 +88,11 @@ class Plane:
     @property
     def captions(self) -> list[str]:
         """Sentences on the arrows, the offsets and the centres."""
-        subject = "columns'" if self.level_scores is None else "columns' and levels'"
+        subject = " the columns'" * (self.level_scores is None)
         is_nominal = any(axis and axis.is_nominal for axis in self.level_axes)
         has_zeros = any(axis and not axis.is_discrete for axis in self.level_axes)
         captions = [
-            f"Arrows show the {subject} correlations with the axes." * bool(self.arrows),
+            f"Arrows show{subject} correlations with the axes." * bool(self.arrows),
             OFFSET_CAPTION * bool(self.offset_radius or any(self.level_axes)),
             "A diamond marks its cluster's most probable level." * is_nominal,
             "Zeros have their own band." * has_zeros,
@@ -153,23 +154,23 @@ class Plane:
     def get_region(self, rows: FittedRows, outline: str = "contour") -> Region:
         """The clusters' outlines, where the plane has a density that they can describe."""
         fit = rows.fit
-        if not rows.shows_region or any(axis and axis.is_nominal for axis in self.level_axes):
+        if not (rows.shows_region and self.has_outlines):
             return Region([])
         if self.level_scores is not None:
-            if self.linear_map.compute_largest_column_fraction(fit) > _MAX_COLUMN_FRACTION:
-                return Region([])
             return compute_normal_contours(fit.weights, *self.linear_map.compute_moments(fit))
         region = rows.get_region(self.basis, outline)
         if inflated := [j for j in self.columns or () if j in fit.level_probabilities]:
             is_drawn = np.all([fit.level_probabilities[j][:, 1] > 0.5 for j in inflated], axis=0)
             outlines = [line for line in region.outlines if is_drawn[line[0]]]
-            caption = f"{region.caption} They leave out the zeros." if outlines else None
+            caption = (
+                "Outlines are 95% contours of the non-zero values, where those are the majority."
+            )
             return Region(outlines, caption, [a for a in region.arrows if is_drawn[a[0]]])
         return region
 
     def make_framing(self, points: Array, column_count: int) -> Framing:
         """The opening view of these display positions. It leaves out no level."""
-        if self.columns is None and self.offset_radius and not self.basis.any():
+        if not self.basis.any():
             box = pad_box(bound_points(points))
             return Framing.from_points(points, column_count).include_box(box)
         numbers = points.copy() if any(self.level_axes) else points
@@ -181,7 +182,8 @@ class Plane:
             if axis is not None:
                 box, max_box = framing.box.copy(), framing.max_box.copy()
                 ends = axis.limits if axis.is_discrete else np.append(axis.limits, box[:, j])
-                box[:, j] = max_box[:, j] = ends.min(), ends.max()
+                box[:, j] = ends.min(), ends.max()
+                max_box[:, j] = box[:, j] + axis.step * np.array([-1, 1])
                 framing = Framing(box, max_box)
         return framing
 
@@ -264,7 +266,14 @@ def make_column_plane(data: Data, names: tuple[str, ...], columns: tuple[int, in
     basis = np.zeros((len(names), 2))
     basis[x, 0] = basis[y, 1] = 1.0
     level_axes = get_level_axis(data, x), get_level_axis(data, y)
-    return Plane(basis, (names[x], names[y]), data.scaling.take(columns), (x, y), (), level_axes)
+    return Plane(
+        basis,
+        (names[x], names[y]),
+        data.scaling.take(columns),
+        (x, y),
+        level_axes=level_axes,
+        has_outlines=not any(axis and axis.is_nominal for axis in level_axes),
+    )
 
 
 def make_projected_plane(
@@ -305,10 +314,15 @@ def compute_fitted_plane(
     basis = basis * signs
     linear_map = LinearMap(basis) if sample.feature_map is None else sample.feature_map @ basis
     plane = make_projected_plane(linear_map, (first, second), sample.mean @ basis, arrows)
-    if sample.rows.data.encoding is not None and rank_duplicates(points).any():
-        radius = _OFFSET_RADIUS * (float(np.ptp(points, axis=0).max()) or 1.0)
-        return replace(plane, offset_radius=radius)
-    return plane
+    if sample.rows.data.encoding is None:
+        return plane
+    span = float(np.ptp(points, axis=0).max()) or 1.0
+    column_fraction = linear_map.compute_largest_column_fraction(sample.rows.fit)
+    return replace(
+        plane,
+        offset_radius=_OFFSET_RADIUS * span * bool(rank_duplicates(points).any()),
+        has_outlines=column_fraction <= _MAX_COLUMN_FRACTION,
+    )
 
 
 def _compute_total_variance(sample: KeptSample) -> float:

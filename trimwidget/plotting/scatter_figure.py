@@ -31,6 +31,7 @@ from .style import (
 )
 
 _ARROW_LENGTH = 0.36  # of the shorter side of the axes, for a correlation of 1
+_CHARACTER_INCHES = 0.07  # the mean width in an arrow's label
 _BOX_ASPECT = 0.75
 
 
@@ -169,13 +170,18 @@ def _draw_column_arrows(ax: Any, plane: Plane, box: Box, aspect: float) -> None:
     if not ((origin > 0) & (origin < 1)).all():
         return
     lengths = _ARROW_LENGTH * np.array([min(1, aspect), min(1, 1 / aspect)])
+    axes_inches = ax.get_position().width * ax.get_figure(root=True).get_figwidth()
     for name, x, y in plane.arrows:
         head = (origin + lengths * [x, y]).clip(0.02, 0.98)
         style = {"arrowstyle": "->", "color": MUTED_COLOUR, "linewidth": 0.8, "shrinkA": 0}
         ax.annotate("", head, origin, xycoords="axes fraction", arrowprops=style)
         is_horizontal = abs(x) > abs(y) / 2
+        # A label moves inwards until it fits between the sides of the axes.
+        width = min(0.9, _CHARACTER_INCHES * len(name) / axes_inches)
+        before = width * ((x < 0) if is_horizontal else 0.5)
         ax.text(
-            *head,
+            np.clip(head[0], before + 0.01, 1 - width + before),
+            head[1],
             name,
             transform=ax.transAxes,
             ha=("left" if x > 0 else "right") if is_horizontal else "center",

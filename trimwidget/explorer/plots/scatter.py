@@ -256,6 +256,8 @@ class ScatterView(View):
         encoded["defaultBox"] = encode_box(default, framing)
         if state.posterior_map and has_posterior_map(plane):
             encoded["map"] = encode_posterior_map(picture, plane, framing, self._get_visible_box())
+        elif state.posterior_map and picture.fit.p == 2:
+            encoded["caption"] += " With levels, the posterior map needs column axes."
         return encoded
 
     def _send_marked_rows(self) -> None:

@@ -57,7 +57,7 @@ def _describe_flagged_cells(
     if (encoding := picture.data.encoding) is not None:
         expected[scaled == encoding.zeros] = 0.0  # without rounding error
     descriptions = {}
-    for j in np.flatnonzero(is_missing | picture.fit.cell_mask[row]):
+    for j in np.flatnonzero(is_missing | picture.fit.cell_mask[row]).tolist():
         observed = (
             "missing" if is_missing[j] else f"{format_value(prepared.original[row, j])} trimmed"
         )

@@ -126,10 +126,13 @@ class ViewState(t.HasTraits):
                 "origin": (-plane.scaling.centres).tolist(),
                 "arrows": plane.arrows,
             }
-            if plane.level_scores is not None:
-                view["plane"]["level_scores"] = plane.level_scores.tolist()
-            if plane.offset_radius:
-                view["plane"]["offset_radius"] = plane.offset_radius
+            if self._table.data.encoding is not None:
+                scores = plane.level_scores
+                view["plane"] |= {
+                    "level_scores": None if scores is None else scores.tolist(),
+                    "offset_radius": plane.offset_radius,
+                    "has_outlines": plane.has_outlines,
+                }
         return view
 
     def set_view(self, view: dict[str, Any]) -> None:
@@ -155,7 +158,11 @@ class ViewState(t.HasTraits):
             np.array(saved["origin"], float).reshape(2),
             tuple(ColumnArrow(str(name), float(x), float(y)) for name, x, y in saved["arrows"]),
         )
-        return replace(plane, offset_radius=float(saved.get("offset_radius", 0.0)))
+        return replace(
+            plane,
+            offset_radius=float(saved.get("offset_radius", 0.0)),
+            has_outlines=bool(saved.get("has_outlines", True)),
+        )
 
     def _clear_marked_rows(self) -> None:
         self.selection, self.highlighted_rows, self.picked_row = [], [], None

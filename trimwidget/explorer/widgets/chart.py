@@ -8,7 +8,11 @@ import bqplot as bq
 import numpy as np
 import traitlets as t
 
+from ...plotting.levels import shorten_label
 from ...plotting.ticks import ColumnAxis
+
+_AXIS_CHARACTERS = 110  # the width of an x axis, which the kernel cannot measure
+_MIN_LABEL_LENGTH = 8  # with less room, only some levels are labelled
 
 type Scale = bq.Scale
 type Mark = bq.Mark
@@ -84,6 +88,11 @@ class Chart(bq.Figure):
     def set_x_ticks(self, axis: ColumnAxis, limits: np.ndarray) -> None:
         """Label an x scale in the coordinates of `axis` with its ticks between `limits`."""
         ticks, labels = axis.label_ticks(*limits)
+        if axis.levels and axis.levels.is_discrete:
+            length = min(max(map(len, labels)), _MIN_LABEL_LENGTH) + 1
+            stride = 1 + len(labels) * length // _AXIS_CHARACTERS
+            ticks, length = ticks[::stride], max(length, _AXIS_CHARACTERS * stride // len(labels))
+            labels = [shorten_label(label, length - 1) for label in labels[::stride]]
         self.x_axis.tick_values = positions = axis.to_coordinates(ticks)
         keys = map(_format_like_javascript, positions)
         self.x_axis.tick_labels = dict(zip(keys, labels, strict=True))
