@@ -183,3 +183,31 @@ def test_the_bandwidth_slider_keeps_its_length(open_cell):
         app.wait_until_painted()
         boxes.append(slider.bounding_box())
     assert boxes[0] == boxes[1] == boxes[2]
+
+
+SURVEY = """
+import numpy as np, pandas as pd, trimwidget as tw
+rng, groups = np.random.default_rng(0), np.arange(300) % 2
+codes = np.where(rng.random((300, 6)) < 0.8, groups[:, None], rng.integers(3, size=(300, 6)))
+survey = pd.DataFrame(np.array(["<b>no</b>", "often", "unsure"])[codes]).add_prefix("q")
+survey.loc[0] = [None, *["often"] * 5]
+ex = tw.explore(survey, columns=list(survey), k=2)
+ex
+"""
+
+
+def test_a_categorical_table_has_named_levels_and_visible_rows(open_cell):
+    app = open_cell(SURVEY)
+    page = app.page
+    wait_until_synchronized(app)
+    expect(page.locator(".tw-scatter .axislabel").first).to_have_text("Discriminant coordinate 1")
+    expect(page.locator(".tw-plot-caption")).to_contain_text("for display only")
+
+    app.select_option("projection", "Two columns")
+    expect(page.locator(".tw-scatter .tick text")).to_have_text(
+        ["<b>no</b>", "often", "unsure"] * 2
+    )
+    wait_until_synchronized(app)
+    assert len(np.unique(np.round(read_canvas(app)[0]), axis=0)) == 300
+    page.mouse.move(*app.get_row_position(0))
+    expect(page.locator(".tw-scatter .tw-tooltip")).to_contain_text("missing, most likely often")
