@@ -150,6 +150,16 @@ def test_a_centre_lies_on_its_most_probable_level_and_has_no_outline():
     assert not plane.get_region(rows).outlines
 
 
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_contours_on_a_zero_inflated_axis_describe_the_other_values(estimator):
+    rows = fit_rows(make_survey()[["noise", "spend", *QUESTIONS]], estimator)
+    outlines = make_column_plane(rows.data, rows.names, (0, 1)).get_region(rows).outlines
+    expected = np.flatnonzero(rows.fit.level_probabilities[1][:, 1] > 0.5)
+    assert len(expected) and {j for j, _ in outlines} == set(expected)
+    for j, line in outlines:
+        assert line[:, 1].min() < rows.fit.centres[j, 1] < line[:, 1].max()
+
+
 @pytest.mark.parametrize("projection", ["auto", "principal", "discriminant"])
 @pytest.mark.parametrize("k", [1, 2, 4])
 @pytest.mark.filterwarnings("ignore:.*ended empty")

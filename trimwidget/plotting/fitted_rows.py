@@ -83,7 +83,7 @@ class FittedRows(ABC):
             return fit.region(basis)
         covariances = fit.numeric_moments[1]
         return compute_contours(
-            fit.family, fit.parameters, covariances, basis[data.numeric_columns]
+            fit.family.continuous, fit.parameters, covariances, basis[data.numeric_columns]
         )
 
 

@@ -80,7 +80,10 @@ def test_degenerate_columns(explore_settled, x):
     view.density.switch.value = True
     total = view.histogram.get_heights().sum() + view.histogram.off_screen_count
     assert total == pytest.approx(np.isfinite(x).sum())
-    assert np.isfinite(view.posteriors.y).all() and np.isfinite(view.density.curve.y).all()
+    levels = view.histogram.levels  # the posteriors have gaps between levels
+    is_drawn = levels.is_in_band(view.posteriors.x) if levels else slice(None)
+    assert np.isfinite(view.posteriors.y[..., is_drawn]).all()
+    assert np.isfinite(view.density.curve.y).all()
     for section in ("By k", "Modes"):
         assert len(explorer.tabs.select("Choose", section).job.wait())
     assert "<td>" in explorer.tabs.select("Views", "Posteriors").table.value
