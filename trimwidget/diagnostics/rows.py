@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from .._utils.typing import Array
 from .._utils.validation import check_fraction, check_integer
 from ..data import Data
-from ..fit import NO_CLUSTER, TRIMMED
+from ..fit import NO_CLUSTER, TRIMMED, Fit
 from ..inputs import check_training_rows, get_row_index
+from ..reporting.profiles import has_named_levels, to_user_values
 from .distances import compute_squared_distances
+
+# Trimmed k-means can give a level the probability 0. It then counts as this many rows of the table.
+_MIN_LEVEL_ROWS = 0.01
 
 
 def discriminant_factors(model: Any, X: Any, *, threshold: float = 0.1) -> pd.DataFrame:
@@ -43,7 +48,7 @@ def discriminant_factors(model: Any, X: Any, *, threshold: float = 0.1) -> pd.Da
     with np.errstate(invalid="ignore", over="ignore"):
         margins = fit.scores - fit.threshold
         if not fit.family.has_density:  # from minus distances to spherical normal log densities
-            margins *= -(fit.scores + fit.threshold) / (2 * fit.covariances[0, 0, 0])
+            margins *= -(fit.scores + fit.threshold) / (2 * fit._variance)
         factors = np.where(is_trimmed, margins, second_best - best)
     alternatives = np.where(second_best > -np.inf, log_densities.argmax(axis=1), TRIMMED)
     alternatives[data.empty_rows] = NO_CLUSTER
@@ -73,8 +78,8 @@ def explain_row(
     Indexed by cluster: `posterior`, `distance` (Mahalanobis) and `assigned`. `margin` is the same
     for all clusters: the row's score minus the trimming threshold, negative for a trimmed row. It
     is a log density ratio, or for trimmed k-means a distance in the fitted units. The distance is
-    over the cells that are neither missing nor trimmed, and `attrs["cell_count"]` is their number.
-    With none, the values are NaN.
+    over the numeric cells that are neither missing nor trimmed, and `attrs["cell_count"]` is their
+    number; with none it is NaN. Levels and zeros count in the posterior and the margin only.
 
     >>> from trimwidget import TClust, datasets
     >>> X = datasets.geyser2()
@@ -84,14 +89,18 @@ def explain_row(
     fit, data = check_training_rows(model, X)
     position = _locate_row(X, data, row, label, position)
     clusters, values = np.flatnonzero(fit.weights > 0), data.values[[position]]
-    used = np.where(fit.cell_mask[position], np.nan, values)
-    distances = compute_squared_distances(used, fit.centres[clusters], fit.covariances[clusters])
+    used = _get_numbers(fit, np.where(fit.cell_mask[position], np.nan, values))
     cell_count = int(np.count_nonzero(~np.isnan(used)))
+    distances = np.full((len(clusters), 1), np.nan)
+    if cell_count:
+        means, covariances = fit.numeric_moments
+        distances = compute_squared_distances(used, means[clusters], covariances[clusters])
+    has_used_cell = (~np.isnan(values[0]) & ~fit.cell_mask[position]).any()
     columns = {
         "posterior": fit.posteriors(values)[0, clusters],
         "distance": np.sqrt(distances[:, 0]),
         "assigned": clusters == fit.labels[position],
-        "margin": fit.scores[position] - fit.threshold if cell_count else np.nan,
+        "margin": fit.scores[position] - fit.threshold if has_used_cell else np.nan,
     }
     table = pd.DataFrame(columns, pd.Index(clusters, name="cluster"))
     table.attrs = {"row": get_row_index(data)[position], "cell_count": cell_count}
@@ -117,6 +126,13 @@ def standout_columns(
     `trimmed` marks the cells that the fit trimmed. Neither these nor missing cells are
     conditioned on. A missing cell has an `expected` value but no deviation, and comes last.
 
+    With categorical or zero-inflated columns, `probability` is that of the row's level in the
+    cluster, or of its being zero or not. A categorical column's `centre` and `expected` are the
+    most probable level. Its `surprise` is the normal deviate whose two tails are as probable as
+    all levels that are no more probable than the row's: 0 for the expected level, and 1.96 for a
+    rarest level of 5%. A zero-inflated column has the larger of its two surprises. Ordered
+    categories are given as the nearest level.
+
     >>> from trimwidget import TClust, datasets
     >>> notes = datasets.swissbank()
     >>> model = TClust(2, alpha=0.1, c=50, random_state=0).fit(notes)
@@ -125,26 +141,61 @@ def standout_columns(
     """
     fit, data = check_training_rows(model, X)
     position = _locate_row(X, data, row, label, position)
+    encoding, preprocessor = fit.standardizer.encoding, data.preprocessor
+    if encoding is not None and preprocessor is None:
+        raise ValueError("A Fit does not name its levels. Pass the fitted estimator as model.")
     values, cluster = data.values[position], fit.nearest[position]
-    centre, covariance = fit.centres[cluster], fit.covariances[cluster]
-    if fit.labels[position] == NO_CLUSTER:
-        centre = np.full(fit.p, np.nan)
-    is_trimmed = fit.cell_mask[position]
-    is_used = ~(np.isnan(values) | is_trimmed)
+    numeric = np.arange(fit.p) if encoding is None else encoding.numeric_columns
+    numbers, is_trimmed = _get_numbers(fit, values[None])[0], fit.cell_mask[position]
+    mean, covariance = (moment[cluster] for moment in fit.numeric_moments)
+    if is_empty := fit.labels[position] == NO_CLUSTER:
+        mean = np.full(len(numeric), np.nan)
+    is_used = ~(np.isnan(numbers) | is_trimmed[numeric])
     std = np.sqrt(covariance.diagonal())
-    z = (values - centre) / std
-    means, variances = _predict_cells(z, covariance / std / std[:, None], is_used)
+    centre, z, expected, surprise, probability = np.full((5, fit.p), np.nan)
+    centre[numeric], z[numeric] = mean, (numbers - mean) / std
+    means, variances = _predict_cells(z[numeric], covariance / std / std[:, None], is_used)
+    expected[numeric] = mean + means * std
+    surprise[numeric] = (z[numeric] - means) / np.sqrt(variances)
+
+    if encoding is not None and not is_empty:
+        codes = encoding.get_codes(values[None])[0] - [s.start for s in encoding.level_slices]
+        for code, (j, by_cluster) in zip(codes, fit.level_probabilities.items(), strict=True):
+            probabilities, level_surprise = by_cluster[cluster], np.nan
+            if code < len(probabilities):
+                probability[j] = probabilities[code]
+                tail = probabilities[probabilities <= probability[j]].sum()
+                level_surprise = abs(ndtri(np.clip(tail, _MIN_LEVEL_ROWS / data.n, 1) / 2))
+            if np.isnan(encoding.zeros[j]):
+                centre[j] = expected[j] = probabilities.argmax()
+                surprise[j] = level_surprise
+            elif not abs(surprise[j]) >= level_surprise:  # also for a zero or a missing cell
+                surprise[j] = level_surprise if code else 0.0 - level_surprise
+                if probabilities.argmax() == 0:
+                    centre[j] = expected[j] = encoding.zeros[j]
+
+    scaled = np.array([values, centre, expected])
+    original = np.array([to_user_values(preprocessor, j, scaled[:, j]) for j in range(fit.p)], "O")
+    if not any(has_named_levels(preprocessor, j) for j in range(fit.p)):
+        original = original.astype(float)
     columns = {
-        "value": data.scaling.undo(values),
-        "centre": data.scaling.undo(centre),
+        "value": original[:, 0],
+        "centre": original[:, 1],
         "z": z,
-        "expected": data.scaling.undo(centre + means * std),
-        "surprise": (z - means) / np.sqrt(variances),
+        "expected": original[:, 2],
+        "surprise": surprise,
         "trimmed": is_trimmed,
     }
+    if fit.level_probabilities:
+        columns["probability"] = probability
     table = pd.DataFrame(columns, None if data.names is None else pd.Index(data.names))
     table.attrs["row"] = get_row_index(data)[position]
     return table.sort_values("surprise", key=abs, ascending=False, kind="stable")
+
+
+def _get_numbers(fit: Fit, values: Array) -> Array:
+    encoding = fit.standardizer.encoding
+    return values if encoding is None else encoding.get_numbers(values)
 
 
 def _predict_cells(z: Array, correlation: Array, is_used: Array) -> tuple[Array, Array]:

@@ -41,6 +41,7 @@ from .columns import (
     has_column_names,
     prepare_new_rows,
     prepare_training_rows,
+    prepare_training_table,
     reads_table,
     tabulate_levels,
     to_user_rows,
@@ -111,6 +112,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         row, and −2 for a row with no observed cell or that was left out
     category_probabilities_ : for each categorical or zero-inflated column, a (k, levels) frame.
         The other fitted parameters describe the columns that are not categorical.
+    skipped_columns_ : for each column of the table that was not fitted, the reason
     objective_, converged_, n_iter_
     fit_ : the `Fit`, which holds everything else
     """
@@ -244,6 +246,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
             self.feature_names_in_ = np.array(data.preprocessor.names, dtype=object)
         self.labels_, self.objective_ = data.expand_rows(fit.labels, NO_CLUSTER), fit.objective
         self.category_probabilities_ = tabulate_levels(fit, data)
+        self.skipped_columns_: dict[str, str] = {}
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self._set_fitted_parameters(fit, data)
         return self
@@ -261,16 +264,17 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a table or an array. `sample_weight` holds frequencies; `y` is ignored."""
         if reads_table(self, X):
-            data = prepare_training_rows(self, X, sample_weight)
+            prepared = prepare_training_table(self, X, sample_weight)
+            data, skipped = prepared.to_data(), prepared.skipped
         else:
-            data = self._validate_rows(X, sample_weight, reset=True)
+            data, skipped = self._validate_rows(X, sample_weight, reset=True), {}
         fit = self._solve_scaled(data, (), None)
         for note in fit.notes:
             warnings.warn(note, FitWarning, stacklevel=2)
         if not fit.converged:
             message = f"The fit had not converged after {fit.n_iter} steps. A smaller c may help."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.adopt(fit, data)
+        self.adopt(fit, data).skipped_columns_ = skipped
         if data.preprocessor is not None and not has_column_names(X, self.columns):
             validate_data(self, X, skip_check_array=True)  # records the array's width
         return self
@@ -358,7 +362,9 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         """What was fitted to which rows and columns, and how the clusters differ."""
         check_is_fitted(self, "fit_")
         names = getattr(self, "feature_names_in_", None)
-        return summarize_fit(self, self.fit_, names, self.preprocessor_)
+        return summarize_fit(
+            self, self.fit_, names, self.preprocessor_, skipped=self.skipped_columns_
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

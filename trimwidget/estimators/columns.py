@@ -18,7 +18,7 @@ from ..fit import Fit
 lazy from ..preprocessing.columns import column_names, locate_columns, name_keys
 lazy from ..preprocessing.preprocessor import Preprocessor, name_array_columns
 lazy from ..preprocessing.schema import Schema, get_dtype_type
-lazy from ..tables import as_frame, prepare
+lazy from ..tables import Prepared, as_frame, prepare
 
 # With these defaults, every column is fitted as it is.
 COLUMN_DEFAULTS: dict[str, Any] = {
@@ -67,6 +67,10 @@ def has_column_names(X: Any, columns: Any) -> bool:
 
 def prepare_training_rows(estimator: Any, X: Any, sample_weight: ArrayLike | None = None) -> Data:
     """The rows of a table, an array or a `Data` that the estimator's parameters select."""
+    return prepare_training_table(estimator, X, sample_weight).to_data()
+
+
+def prepare_training_table(estimator: Any, X: Any, sample_weight: ArrayLike | None) -> Prepared:
     parameters = {name: getattr(estimator, name) for name in COLUMN_DEFAULTS}
     columns = parameters["columns"]
     columns = parameters["columns"] = [columns] if isinstance(columns, str) else columns
@@ -99,7 +103,7 @@ def prepare_training_rows(estimator: Any, X: Any, sample_weight: ArrayLike | Non
         names = column_names(frame)
         by_dtype = {names[j]: get_dtype_type(frame.iloc[:, j]) for j in positions}
         parameters["column_types"] = by_dtype | name_keys(dict(types or {}), frame)
-    return prepare(frame, **parameters, sample_weight=sample_weight).to_data()
+    return prepare(frame, **parameters, sample_weight=sample_weight)
 
 
 def _match_array(

@@ -45,7 +45,11 @@ def labelled(
             texts[i] = "; ".join(compress(prepared.names, cell_mask[i]))
         added["trimmed_columns"] = pd.array(expand(texts, None), dtype="str")
     if imputed is not None:
-        values = np.where(is_replaced, prepared.to_original(imputed), prepared.original)
+        values = prepared.to_original(imputed)
+        if (encoding := prepared.preprocessor.encoding) is not None:
+            # An amount is not negative, and a zero must not keep the rounding error of its scaling.
+            values = np.where(imputed <= encoding.zeros, 0.0, values)
+        values = np.where(is_replaced, values, prepared.original)
         for j in np.flatnonzero(is_replaced.any(axis=0)).tolist():
             added[f"imputed: {prepared.names[j]}"] = prepared.schema.decode(j, expand(values[:, j]))
     taken = [*column_names(frame), *map(str, frame.columns.get_level_values(0))]

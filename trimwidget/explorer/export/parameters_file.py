@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...estimators.restoration import restore_fit
+from ...reporting.profiles import compute_profiles, to_user_values
 from ...tables import limits
 from ..state.analysis import Analysis
 from ..state.methods import METHODS
@@ -38,8 +39,34 @@ def describe_model(picture: Picture) -> dict[str, Any]:
         "objective": {"name": fit.objective_name, "value": fit.objective},
         "converged": fit.converged,
         "rows": {"fitted": len(prepared.rows), "trimmed": fit.n_trimmed, "by_cluster": fit.sizes},
-        "centres_in_original_units": prepared.to_original(fit.centres),
+        "centres_in_original_units": _describe_centres(picture),
+        "level_probabilities": _describe_levels(picture),
         "parameters": fit.parameters,
+    }
+
+
+def _describe_centres(picture: Picture) -> list[list[Any]]:
+    """(k, p): None for a categorical column, and the nearest level for ordered categories."""
+    fit, preprocessor = picture.fit, picture.prepared.preprocessor
+    columns: list[list[Any]] = [[None] * fit.k] * fit.p
+    for j in picture.data.numeric_columns.tolist():
+        columns[j] = to_user_values(preprocessor, j, fit.centres[:, j])
+    return [*map(list, zip(*columns, strict=True))]
+
+
+def _describe_levels(picture: Picture) -> dict[str, dict[str, list[float | None]]]:
+    """By column and level, the probability in each of the k clusters; None in an empty one."""
+
+    def expand_clusters(probabilities: np.ndarray) -> list[float | None]:
+        by_cluster = dict(zip(picture.clusters, probabilities.tolist(), strict=True))
+        return [by_cluster.get(cluster) for cluster in range(picture.fit.k)]
+
+    return {
+        picture.names[profile.column]: {
+            str(level): expand_clusters(probabilities)
+            for level, probabilities in zip(profile.levels, profile.probabilities.T, strict=True)
+        }
+        for profile in compute_profiles(picture.fit, picture.prepared.preprocessor)[1]
     }
 
 

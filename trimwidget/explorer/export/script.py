@@ -10,13 +10,16 @@ import pandas as pd
 
 from ... import datasets
 from ...preprocessing.columns import locate_columns, to_numbers
+from ...preprocessing.schema import ORDINAL, Schema
 from ...tables import Prepared, Scaling, as_frame
 from ...tables.provenance import get_unchanged_source
 from ..state.picture import Picture
+from .levels import redact_removed_levels
 
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c", "random_state")
 _MAX_INLINE_CELLS = 5_000
 _MAX_LINE_LENGTH = 72
+_INLINE_TABLE_START = "table = {"
 
 
 def to_code(picture: Picture, data: str | None = None) -> str:
@@ -25,8 +28,16 @@ def to_code(picture: Picture, data: str | None = None) -> str:
     table_lines, table = ([f"table = {data}"], "table") if data else _format_table(prepared)
     settings = get_chosen_parameters(picture.to_model())
     has_scaling = isinstance(settings.get("scale"), Scaling)
+    schema = redact_removed_levels(prepared)
+    if needs_schema := not _has_inferable_levels(prepared, schema):
+        settings["column_types"] = schema
+    needs_pandas = table_lines[:1] == [_INLINE_TABLE_START] and any(
+        map(schema.is_indexed, range(len(prepared.names)))
+    )
     lines = [
+        *["import pandas as pd"] * needs_pandas,
         "import trimwidget as tw",
+        *["from trimwidget.preprocessing.schema import Schema"] * needs_schema,
         f"from trimwidget.tables import {'Scaling, ' * has_scaling}label_table",
         "",
         *([f"# {edits}"] if (edits := _get_edits_note(prepared)) else []),
@@ -53,6 +64,16 @@ def get_chosen_parameters(estimator: Any) -> dict[str, Any]:
     return main | {name: v for name, v in given.items() if repr(v) != repr(defaults[name])}
 
 
+def _has_inferable_levels(prepared: Prepared, schema: Schema) -> bool:
+    """Whether an estimator finds the levels of `schema` in the frame, given only the types."""
+    cells = (prepared.frame.iloc[:, j] for j in prepared.positions)
+    columns = dict(zip(prepared.names, cells, strict=True))
+    try:
+        return schema == Schema.from_columns(columns, schema.types, prepared.missing_codes)
+    except ValueError:  # a parameters file gave an order to text
+        return False
+
+
 def _get_edits_note(prepared: Prepared) -> str:
     """One line. `attrs` can come from a file, so a line break must not end the comment."""
     return " ".join(str(prepared.frame.attrs.get("edits", "")).split())
@@ -69,17 +90,27 @@ def _format_table(prepared: Prepared) -> tuple[list[str], str]:
         return [f"table = tw.datasets.{datasets.BUNDLED[title].__name__}()"], "table"
     if name := _find_variable(frame):
         return [], name
-    used = {
-        name: to_numbers(frame.iloc[:, locate_columns(frame, [name])[0]])
-        for name in (*prepared.names, prepared.weight)
-        if name is not None
-    }
+    used = [name for name in (*prepared.names, prepared.weight) if name is not None]
     if len(frame) * len(used) > _MAX_INLINE_CELLS:
         return ["# Set `data` to the table that you explored."], "data"
     columns = [
-        f"    {_format_literal(name)}: {_format_literal(values)}," for name, values in used.items()
+        f"    {_format_literal(name)}: {_format_column(prepared, name)},"
+        for name in dict.fromkeys(used)
     ]
-    return ["table = {", *columns, "}"], "table"
+    return [_INLINE_TABLE_START, *columns, "}"], "table"
+
+
+def _format_column(prepared: Prepared, name: str) -> str:
+    """An expression for a column. Categories keep the order of their levels."""
+    frame, schema = prepared.frame, prepared.schema
+    column = frame.iloc[:, locate_columns(frame, [name])[0]]
+    if name not in prepared.names or not schema.is_indexed(j := prepared.names.index(name)):
+        return _format_literal(to_numbers(column))
+    categorical = schema.decode(j, schema.encode(j, column)).remove_unused_categories()
+    levels = categorical.categories.tolist()
+    cells = [levels[code] if code >= 0 else None for code in categorical.codes]
+    order = ", ordered=True" * (schema.types[j] == ORDINAL)
+    return f"pd.Categorical({_format_literal(cells)}, {_format_literal(levels)}{order})"
 
 
 def _find_variable(frame: pd.DataFrame) -> str | None:
@@ -112,6 +143,8 @@ def _format_literal(value: Any) -> str:
     if isinstance(value, Scaling):
         arguments = (f"{name}={_format_literal(item)}" for name, item in value.to_dict().items())
         return f"Scaling({', '.join(arguments)})"
+    if isinstance(value, Schema):
+        return f"Schema({value.types!r}, {value.levels!r})"
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

@@ -41,7 +41,9 @@ class Picture(FittedRows):
     def to_model(self) -> Any:
         """The fit as a fitted estimator, whose methods take rows in the original units."""
         parameters = self.prepared.estimator_parameters
-        return make_fitted_model(self.estimator, self.fit, self.data, parameters)
+        model = make_fitted_model(self.estimator, self.fit, self.data, parameters)
+        model.skipped_columns_ = dict(self.prepared.skipped)
+        return model
 
 
 def to_fit_indices(prepared: Prepared, positions: list[int]) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._utils.text import list_names
+from ...preprocessing.schema import ZERO_INFLATED
 from ...reporting.summary import FitSummary, summarize_fit
 from ...tables.provenance import get_origin
 from .picture import Picture
@@ -26,13 +26,11 @@ def summarize_picture(picture: Picture) -> FitSummary:
     origin = get_origin(prepared.frame)
     shape = f"{row_count:,} rows × {column_count:,} columns"
     facts = {"Table": f"{origin.name}, {shape}" if origin else shape}
-    if prepared.skipped:
-        unused = [f"{name} ({reason})" for name, reason in prepared.skipped.items()]
-        facts["Not used"] = list_names(unused)
     notes = [note for note in prepared.notes if note != prepared.scaling.note]
     return summarize_fit(
         *(picture.estimator, picture.fit, prepared.names, prepared.preprocessor),
         facts=facts,
+        skipped=prepared.skipped,
         notes=notes,
     )
 
@@ -44,6 +42,9 @@ def find_trimmed_cells(picture: Picture) -> TrimmedCells:
         return TrimmedCells(affected_rows, affected_rows, np.zeros(0), np.zeros(0))
     mask, values = fit.cell_mask[affected_rows], picture.data.values[affected_rows]
     imputed = fit.impute(np.where(mask, np.nan, values))
+    if (is_zero_inflated := picture.prepared.schema.has_type(ZERO_INFLATED)).any():
+        # A trimmed amount is known not to be zero, whereas a missing one may be.
+        imputed = np.where(is_zero_inflated, fit.impute(values), imputed)
     precisions = np.diagonal(np.linalg.pinv(fit.covariances, hermitian=True), axis1=1, axis2=2)
     residuals = ((values - imputed) * np.sqrt(precisions[fit.get_nearest(affected_rows)]))[mask]
     rows, columns = np.nonzero(mask)

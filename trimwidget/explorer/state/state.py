@@ -14,6 +14,7 @@ from ... import datasets
 from ..._utils.validation import check_integer
 from ...fit import Fit
 from ...models import Family
+from ...models.categorical.family import add_discrete_columns
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
@@ -115,7 +116,12 @@ class State(StateTraits):
     @property
     def family(self) -> Family:
         """The model for the current settings and rows, which declares its capabilities."""
-        return self.make_estimator().check_settings().adapt_to(self.data)
+        estimator, data = self.make_estimator(), self.data
+        family = estimator.check_settings().adapt_to(data)
+        if data.numeric_count or not family.has_density:
+            return family
+        # With categorical columns alone, a model has neither a constraint nor skewness.
+        return add_discrete_columns(estimator._make_family_for(data, ()).adapt_to(data), data)
 
     @property
     def applicable_options(self) -> list[Option]:

@@ -44,6 +44,11 @@ class Mixed(Family):
         return model(**{one.name: getattr(self, one.name) for one in fields(model)})
 
     @property
+    def has_constraint(self) -> bool:
+        """Without a numeric column there is no covariance for c to bound."""
+        return bool(self.rounding_variances) and self.continuous.has_constraint
+
+    @property
     def is_determined_by_partition(self) -> bool:
         """Annealing and the test of separation know only the numbers."""
         return not self.level_counts and self.continuous.is_determined_by_partition

@@ -16,6 +16,7 @@ from ...state.settings import (
     get_estimator_parameters,
 )
 from ...state.table import Revision, TableState, normalize_scale
+from ..levels import redact_removed_levels
 from .values import decode_value, encode_value
 
 # `k` stands for n_clusters. The thread count belongs to a machine, and does not affect the fit.
@@ -31,7 +32,7 @@ def describe_preparation(prepared: Prepared, scale: Scale, missing_codes: Any) -
     return {
         "columns": list(prepared.names),
         "column_types": list(prepared.schema.types),
-        "levels": [*map(list, prepared.schema.levels)],
+        "levels": [*map(list, redact_removed_levels(prepared).levels)],
         "weight_column": prepared.weight,
         "requested_scale": None if isinstance(scale, Scaling) else scale,
         "scaling": prepared.scaling.to_dict() | {"note": prepared.scaling.note},
@@ -50,6 +51,8 @@ def read_preparation(description: dict[str, Any], revision: Revision) -> TableSt
     for column_type in types:
         check_option("column_types", column_type, COLUMN_TYPES)
     schema = Schema(types, tuple(map(tuple, description.get("levels", [()] * count))))
+    if not len(schema.types) == len(schema.levels) == count:
+        raise TypeError(f"column_types and levels must each have {count} items, one per column")
     table = TableState.from_frame(
         *(revision.frame, description["columns"], scaling, description["weight_column"]),
         *(description.get("missing", "drop"), description.get("missing_codes", {}), schema),

@@ -1,22 +1,36 @@
-"""How the clusters' centres differ, by column."""
+"""How the clusters' centres and shares of levels differ, by column."""
 
 import ipywidgets as w
 import numpy as np
+from markupsafe import Markup
 
+from ...._utils.text import format_count
+from ....reporting.profiles import (
+    LevelProfile,
+    NumberProfile,
+    compute_profiles,
+    format_share,
+    has_named_levels,
+    to_user_values,
+)
 from ...formatting import format_value
 from ...state import State
 from ...state.picture import Picture
 from ...widgets.chart import Chart, make_scale
-from ...widgets.markup import render_note, render_swatch, render_table
+from ...widgets.helpers import set_visible
+from ...widgets.markup import render_block, render_note, render_swatch, render_table
 from ...widgets.view import View
 
 _MAX_COLUMNS = 30
+_MAX_SHARE_COLUMNS, _MAX_LEVELS = 100, 8
+_FULL_TINT_DIFFERENCE = 0.5  # between a level's share in a cluster and its overall share
+_MIN_TINT_DIFFERENCE = 0.05
 _MAX_LABEL_LENGTH = 28
 _PIXELS_PER_CHARACTER = 6.5
 
 
 class Profiles(View):
-    """Each cluster's centre against the overall mean, as lines and in the original units."""
+    """Each cluster's centre against the overall mean, and its shares of the levels."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-profiles")
@@ -26,14 +40,25 @@ class Profiles(View):
         )
         self.chart.y_axis.grid_lines = "solid"
         self.lines = self.chart.add_lines(marker="circle", marker_size=40)
-        self.table = w.HTML()
-        self.children = [self.chart, self.table]
+        self.table, self.shares = w.HTML(), w.HTML().add_class("tw-shares")
+        self.children = [self.chart, self.table, self.shares]
         self.watch_settled(self._draw)
 
     def _draw(self, picture: Picture) -> None:
-        fit, names, clusters = picture.fit, picture.prepared.names, picture.clusters
-        profiles = compute_standardized_centres(picture)
-        columns = np.sort(np.argsort(-np.ptp(profiles, axis=0), kind="stable")[:_MAX_COLUMNS])
+        numbers, levels = compute_profiles(picture.fit, picture.prepared.preprocessor)
+        self.shares.value = _render_shares(picture, levels) if levels else ""
+        set_visible(self.shares, bool(levels))
+        for widget in (self.chart, self.table):
+            set_visible(widget, bool(numbers))
+        if numbers:
+            self._draw_centres(picture, numbers)
+
+    def _draw_centres(self, picture: Picture, numbers: list[NumberProfile]) -> None:
+        preprocessor, clusters = picture.prepared.preprocessor, picture.clusters
+        names = [picture.names[profile.column] + profile.suffix for profile in numbers]
+        profiles = np.column_stack([profile.deviations for profile in numbers])
+        ranges = np.fmax.reduce(profiles) - np.fmin.reduce(profiles)
+        columns = np.sort(np.argsort(-ranges, kind="stable")[:_MAX_COLUMNS])
         y_positions = np.arange(len(columns))
         colours = [picture.colours[j] for j in clusters]
         with self.lines.hold_sync():
@@ -47,16 +72,65 @@ class Profiles(View):
             axis.tick_values = y_positions
             axis.tick_labels = dict(enumerate(labels))
         self.chart.layout.height = f"{max(170, 60 + 24 * len(columns))}px"
-        centres = picture.prepared.to_original(fit.centres[clusters])
-        body = [
-            ("Rows", *(f"{size:,}" for size in fit.sizes[clusters])),
-            *((names[j], *(format_value(value, 5) for value in centres[:, j])) for j in columns),
-        ]
+        body = [_get_size_row(picture)]
+        for j in columns:
+            centres = to_user_values(preprocessor, numbers[j].column, numbers[j].means)
+            body.append([names[j], *(format_value(value, 5) or "–" for value in centres)])
         header = ["Centre", *(render_swatch(picture.colours[j], f"Cluster {j}") for j in clusters)]
-        truncation_note = (
-            f"The {len(columns)} columns that differ most." if len(columns) < len(names) else ""
+        notes = [f"The {len(columns)} columns that differ most."] * (len(columns) < len(names))
+        if any(has_named_levels(preprocessor, numbers[j].column) for j in columns):
+            notes.append("For ordered categories, the table gives the level nearest to the centre.")
+        self.table.value = render_table(header, body) + render_note(" ".join(notes))
+
+
+def _get_size_row(picture: Picture) -> list[str]:
+    return ["Rows", *(f"{size:,}" for size in picture.fit.sizes[picture.clusters])]
+
+
+def _render_shares(picture: Picture, profiles: list[LevelProfile]) -> Markup:
+    """A table row for each level, under its column's name."""
+    clusters = picture.clusters
+    listed = sorted(profiles, key=lambda profile: -profile.separation)[:_MAX_SHARE_COLUMNS]
+    body = [[*_get_size_row(picture), f"{picture.fit.sizes.sum():,}"]]
+    for profile in listed:
+        name = Markup("<b>{}</b>").format(picture.names[profile.column])
+        shares = np.vstack([profile.probabilities, profile.overall])
+        selected = profile.select_levels(_MAX_LEVELS)
+        if len(selected) == 1:
+            label = render_block("wrap", name, ": ", str(profile.levels[selected[0]]))
+            body.append([label, *_render_share_cells(shares[:, selected[0]])])
+            continue
+        rows = [(str(profile.levels[i]), shares[:, i]) for i in selected]
+        if other_count := len(profile.levels) - len(selected):
+            other_shares = np.delete(shares, selected, axis=1).sum(axis=1)
+            rows.append((format_count(other_count, "other level"), other_shares))
+        body.append([render_block("wrap", name), *[""] * len(shares)])
+        body += [
+            [Markup('<div class="tw-wrap tw-level">{}</div>').format(level)]
+            + _render_share_cells(values)
+            for level, values in rows
+        ]
+    header = ["Share", *(render_swatch(picture.colours[j], j) for j in clusters), "All"]
+    note = "Each level's share of a cluster: red above its share of all clusters, blue below. "
+    if len(listed) < len(profiles):
+        note += f"These are the {len(listed)} of {len(profiles):,} columns that differ most."
+    else:
+        note += "The columns that differ most come first."
+    return render_note(note) + render_table(header, body)
+
+
+def _render_share_cells(shares: np.ndarray) -> list[str]:
+    """The last share is the overall one."""
+    return [
+        Markup('<div class="tw-cell tw-{}" style="--tw-intensity:{:.2f}">{}</div>').format(
+            "high" if difference > 0 else "low",
+            min(1.0, abs(difference) / _FULL_TINT_DIFFERENCE),
+            format_share(share),
         )
-        self.table.value = render_table(header, body) + render_note(truncation_note)
+        if abs(difference) >= _MIN_TINT_DIFFERENCE
+        else format_share(share)
+        for share, difference in zip(shares, shares - shares[-1], strict=True)
+    ]
 
 
 def _shorten_label(name: str) -> str:
@@ -64,12 +138,3 @@ def _shorten_label(name: str) -> str:
     half_length = _MAX_LABEL_LENGTH // 2
     is_short = len(name) <= _MAX_LABEL_LENGTH
     return name if is_short else f"{name[:half_length]}…{name[1 - half_length :]}"
-
-
-def compute_standardized_centres(picture: Picture) -> np.ndarray:
-    """(clusters, p): the centres in standard deviations of the fitted mixture from its mean."""
-    fit, clusters = picture.fit, picture.clusters
-    weights = fit.weights[clusters] / fit.weights[clusters].sum()
-    deviations = fit.centres[clusters] - weights @ fit.centres[clusters]
-    variances = weights @ (deviations**2 + np.diagonal(fit.covariances[clusters], axis1=1, axis2=2))
-    return deviations / np.sqrt(np.where(variances > 0, variances, 1.0))

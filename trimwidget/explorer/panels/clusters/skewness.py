@@ -7,6 +7,7 @@ import numpy as np
 
 from ...._utils.text import list_names
 from ....models.likelihood import compute_bic
+from ....reporting.profiles import compute_profiles, has_named_levels, to_user_values
 from ...formatting import format_number, format_value
 from ...plots.main import MainView
 from ...state import State
@@ -33,19 +34,33 @@ class Skewness(View):
         if not fit.family.has_skewness:  # the previous method's fit is still displayed
             self.table.value = ""
             return
-        means, locations = map(prepared.to_original, (fit.centres, fit.parameters["locations"]))
-        skewness = fit.parameters["skewness"] * prepared.scaling.spreads[:, None]
-        q = skewness.shape[2]
-        body = [
-            (
-                render_swatch(picture.colours[j], j) if column == 0 else "",
-                name,
-                *(format_value(value, 4) for value in (means[j, column], locations[j, column])),
-                *(format_value(value, 3) for value in skewness[j, column]),
+        preprocessor, skewness = prepared.preprocessor, fit.parameters["skewness"]
+        q, clusters = skewness.shape[2], picture.clusters
+        body_by_column = []
+        for a, profile in enumerate(compute_profiles(fit, preprocessor)[0]):
+            j, is_estimated = profile.column, ~np.isnan(profile.means)
+            locations = np.where(is_estimated, fit.parameters["locations"][clusters, a], np.nan)
+            skews = skewness[clusters, a] * prepared.scaling.spreads[j]
+            skews[~is_estimated] = np.nan
+            unit = " levels" * has_named_levels(preprocessor, j)
+            body_by_column.append(
+                [
+                    (
+                        render_swatch(picture.colours[cluster], cluster) if a == 0 else "",
+                        prepared.names[j] + profile.suffix,
+                        *(format_value(value, 4) for value in (mean, location)),
+                        *(format_value(value, 3) + unit for value in skew),
+                    )
+                    for cluster, mean, location, skew in zip(
+                        clusters,
+                        to_user_values(preprocessor, j, profile.means),
+                        to_user_values(preprocessor, j, locations),
+                        skews,
+                        strict=True,
+                    )
+                ]
             )
-            for j in picture.clusters
-            for column, name in enumerate(prepared.names)
-        ]
+        body = [row for rows in zip(*body_by_column, strict=True) for row in rows]
         directions = [f"Skew {i + 1}" if q > 1 else "Skew" for i in range(q)]
         explanation = (
             "A cluster spreads out from its location along each skew direction, which the scatter "
@@ -57,6 +72,8 @@ class Skewness(View):
                 f" That holds for {transformed}, in which the skew is given. Means and locations "
                 "are transformed back to the original units."
             )
+        if len(body_by_column) < fit.p:
+            explanation += " Categorical columns have no skewness."
         header = ["Cluster", "Column", "Mean", "Location", *directions]
         self.table.value = render_table(header, body) + render_note(explanation)
 

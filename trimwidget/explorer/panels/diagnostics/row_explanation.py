@@ -1,11 +1,14 @@
 """Why the fit treats the clicked row as it does."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from ....diagnostics import explain_row, standout_columns
+from ....preprocessing.schema import CATEGORICAL
 from ...formatting import format_number, format_value
 from ...state import State
 from ...state.picture import Picture, to_fit_indices
@@ -23,6 +26,14 @@ from ...widgets.view import View
 _MAX_COLUMNS = 30
 _NOTABLE_RESIDUAL = 2.5  # in standard deviations
 _FULL_BAR_RESIDUAL = 5.0
+_NUMBER_LEGEND = (
+    "Expected is what the row's other columns predict in that cluster, and the surprise is the gap "
+    "to it in standard deviations (SDs)."
+)
+_LEVEL_LEGEND = (
+    "A percentage is the value's share in that cluster, whose most frequent level is expected. A "
+    "level has the surprise of an equally rare number: 2 for a share of 5%, if none is rarer."
+)
 
 
 class RowExplanation(View):
@@ -64,18 +75,22 @@ class RowExplanation(View):
 def _render_clusters(picture: Picture, row: int) -> str:
     clusters = explain_row(picture.fit, picture.data, position=row)
     records = clusters.loc[picture.clusters].to_dict("records")
+    has_distances = clusters.attrs["cell_count"] > 0
     body = [
         (
             render_cluster_label(picture, j),
             render_bar(f"{record['posterior']:.3f}", record["posterior"]),
-            format_value(record["distance"], 3),
+            *[format_value(record["distance"], 3)] * has_distances,
         )
         for j, record in zip(picture.clusters, records, strict=True)
     ]
+    notes = [picture.fit.posterior_note]
+    if has_distances and picture.fit.level_probabilities:
+        notes.append("The distance leaves out levels and zeros, which count in the posterior.")
     return (
         render_block("lead", _describe_margin(picture, row, clusters["margin"].iloc[0]))
-        + render_table(["", "Posterior", "Distance, in SDs"], body)
-        + render_note(picture.fit.posterior_note or "")
+        + render_table(["", "Posterior", *["Distance, in SDs"] * has_distances], body)
+        + render_note(" ".join(filter(None, notes)))
     )
 
 
@@ -96,37 +111,48 @@ def _describe_margin(picture: Picture, row: int, margin: float) -> str:
         else "over a million"
     )
     return (
-        f"Its density is {ratio} times {'above' if margin > 0 else 'below'} the trimming "
-        f"threshold (a margin of {format_value(margin, 3)} in logarithms)."
+        f"Its {'density' if picture.data.numeric_count else 'probability'} is {ratio} times "
+        f"{'above' if margin > 0 else 'below'} the trimming threshold "
+        f"(a margin of {format_value(margin, 3)} in logarithms)."
     )
 
 
-def _render_residual(residual: float) -> str:
+def _render_residual(residual: float, is_signed: bool) -> str:
     if math.isnan(residual):
         return ""
     severity: Severity = "caution" if abs(residual) >= _NOTABLE_RESIDUAL else "neutral"
-    return render_bar(format_number(residual, "+.1f"), abs(residual) / _FULL_BAR_RESIDUAL, severity)
+    label = format_number(residual, "+z.1f" if is_signed else ".1f")
+    return render_bar(label, abs(residual) / _FULL_BAR_RESIDUAL, severity)
 
 
 def _render_columns(picture: Picture, row: int) -> str:
     table = standout_columns(picture.fit, picture.data, position=row)
-    records: Any = table.head(_MAX_COLUMNS).itertuples()
-    body = [
-        (
-            render_block("wrap", record.Index),
-            format_value(record.value) + " (trimmed)" * record.trimmed or "missing",
-            format_value(record.centre, 4),
-            format_value(record.expected, 4),
-            _render_residual(record.surprise),
+    prepared, has_numbers = picture.prepared, picture.data.numeric_count > 0
+    categorical = set(compress(prepared.names, prepared.schema.has_type(CATEGORICAL)))
+    records: Any = list(table.head(_MAX_COLUMNS).itertuples())
+    body, notable = [], []
+    for record in records:
+        value, is_level = format_value(record.value), record.Index in categorical
+        if (is_level or record.value == 0) and getattr(record, "probability", math.nan) >= 0:
+            value += f" ({_format_probability(record.probability)})"
+        cells = [value + " (trimmed)" * record.trimmed or "missing"]
+        cells += ["" if is_level else format_value(record.centre, 4)] * has_numbers
+        cells.append(format_value(record.expected, 4))
+        body.append(
+            (
+                render_block("wrap", record.Index),
+                *map(_render_cell, cells),
+                _render_residual(record.surprise, not is_level),
+            )
         )
-        for record in records
-    ]
-    notable = [
-        f"{name} is {'high' if residual > 0 else 'low'}"
-        for name, residual in table["surprise"].head(3).items()
-        if abs(residual) >= _NOTABLE_RESIDUAL
-    ]
-    verdict = "; ".join(notable) or "no single column stands out"
+        if abs(record.surprise) >= _NOTABLE_RESIDUAL:
+            direction = "high" if record.surprise > 0 else "low"
+            deviation = f"rarely {record.value}" if is_level else direction
+            notable.append(f"{record.Index} is {deviation}")
+    verdict = "; ".join(notable[:3]) or "no single column stands out"
+    notes = [_NUMBER_LEGEND] * has_numbers + [_LEVEL_LEGEND] * ("probability" in table)
+    if len(records) < len(table):
+        notes.append(f"The {len(records)} most surprising of {len(table):,} columns are listed.")
     return (
         render_block(
             "lead",
@@ -134,9 +160,15 @@ def _render_columns(picture: Picture, row: int) -> str:
             render_cluster_label(picture, picture.fit.nearest[row]),
             f": {verdict}.",
         )
-        + render_table(["Column", "Value", "Centre", "Expected", "Surprise"], body)
-        + render_note(
-            "Expected is what the row's other columns predict in that cluster, and the surprise is "
-            "the gap to it in standard deviations (SDs)."
-        )
+        + render_table(["Column", "Value", *["Centre"] * has_numbers, "Expected", "Surprise"], body)
+        + render_note(" ".join(notes))
     )
+
+
+def _render_cell(text: str) -> str:
+    """A level of several words may wrap, so that the surprise stays in view."""
+    return Markup('<span class="tw-wrap">{}</span>').format(text) if " " in text else text
+
+
+def _format_probability(probability: float) -> str:
+    return "<1%" if probability < 0.01 else f"{probability:.0%}"

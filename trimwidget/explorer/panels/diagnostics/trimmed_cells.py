@@ -68,7 +68,7 @@ class TrimmedCellMap(View):
         def render_cell(row: int, column: int) -> Markup | str:
             observed, index = prepared.original[row, column], index_by_cell.get((row, column))
             if index is None:
-                return format_value(observed) or "–"
+                return format_value(prepared.schema.decode(column, np.array([observed]))[0]) or "–"
             residual = cells.residuals[index]
             return Markup(
                 '<div class="tw-cell tw-{}" style="--tw-intensity:{:.2f}" title="{}: observed '
