@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from mixed_support import GRADES, get_arguments, make_table
+from support import ESTIMATORS
 
 import trimwidget as tw
 from trimwidget.reporting.summary import summarize_fit
@@ -60,3 +62,29 @@ def test_a_wide_table_lists_the_columns_that_differ_most():
     summary = summarize_fit(model, model.fit_)
     assert "high column 77" in summary and "30 of 80 columns" in summary
     assert "covariance_type='diag'" in summary and len(summary.splitlines()) < 45
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_summary_gives_types_shares_and_unused_columns(estimator):
+    table = make_table()
+    model = estimator(**get_arguments(table), effort="quick", random_state=0)
+    lines = model.fit(table.assign(unused=table["x"] ** 2)).summary().splitlines()
+    lines = [" ".join(line.split()) for line in lines]
+    shares = model.category_probabilities_["district"][70]
+    assert {
+        "Not used: unused (not chosen)",
+        "Continuous: x, y",
+        "Categorical: colour, flag, size, district",
+        "Ordinal: rating, grade",
+        "Zero-inflated: amount",
+        "district: 70 " + " ".join(f"{share:.0%}" for share in shares),
+    } < set(lines)
+    [grades] = (line.split()[1:] for line in lines if line.startswith("grade "))
+    assert set(grades) < set(GRADES)
+    assert not [line for line in lines if line.startswith(("colour ", "district "))]
+
+
+def test_levels_distinguish_clusters():
+    table = pd.DataFrame({"a": ["yes"] * 30 + ["no"] * 20, "b": ["up"] * 30 + ["down"] * 20})
+    summary = tw.TrimmedKMeans(2, alpha=0, random_state=0).fit(table).summary()
+    assert "30 rows (60%); a: yes (100%), b: up (100%)" in summary

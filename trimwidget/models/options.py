@@ -9,12 +9,15 @@ from typing import Any
 
 type Predicate = Callable[[Mapping[str, Any]], bool]
 
+NUMERIC_TYPES = ("continuous", "ordinal", "zero_inflated")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Option:
     name: str  # identifies the control; for flags and numbers it is the estimator parameter
     label: str
     is_applicable: Predicate = lambda parameters: True
+    column_types: tuple[str, ...] = ()  # if any, it has no effect without a column of these types
 
 
 @dataclass(frozen=True, kw_only=True)

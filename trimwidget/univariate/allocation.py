@@ -8,22 +8,26 @@ from numpy.typing import ArrayLike
 
 from .._utils.typing import Array
 from ..inputs import get_fit, to_fitted_units
+from ..reporting.profiles import to_user_values
 from .column import check_one_column, count_distinct_values
 
 
-def _count_values(model: Any, x: Any, weights: ArrayLike | None) -> tuple[Array, Array, Array]:
+def _count_values(
+    model: Any, x: Any, weights: ArrayLike | None, allows_levels: bool
+) -> tuple[Array, Array, Array]:
     """The distinct values as (m, 1) rows in the fitted units and in original units, with counts."""
-    data = check_one_column(to_fitted_units(model, x, weights))
+    data = check_one_column(to_fitted_units(model, x, weights), allows_levels=allows_levels)
     values, counts = count_distinct_values(data.values[:, 0], data.weights)
     counts = counts.astype(int) if data.has_integer_weights else counts
-    return values[:, None], data.scaling.undo(values[:, None])[:, 0], counts
+    original = pd.Series(to_user_values(data.preprocessor, 0, values)).to_numpy()
+    return values[:, None], original, counts
 
 
 def posterior_table(model: Any, x: Any, *, sample_weight: ArrayLike | None = None) -> pd.DataFrame:
     """One row per distinct `value`: its `count`, `cluster` (−1 if trimmed) and posteriors.
 
     `model` is a fitted estimator or a `Fit`. The posteriors are `posterior_0`, `posterior_1`, ….
-    `value` is in the original units.
+    `value` is in the original units, or is a level.
 
     >>> from trimwidget import TrimmedGaussianMixture, datasets
     >>> stamps = datasets.hidalgo_stamps()
@@ -31,7 +35,7 @@ def posterior_table(model: Any, x: Any, *, sample_weight: ArrayLike | None = Non
     >>> posterior_table(model, stamps).round(2).iloc[0].tolist()
     [0.06, 1.0, 2.0, 0.0, 0.0, 1.0]
     """
-    fit, (rows, values, counts) = get_fit(model), _count_values(model, x, sample_weight)
+    fit, (rows, values, counts) = get_fit(model), _count_values(model, x, sample_weight, True)
     columns = {f"posterior_{j}": column for j, column in enumerate(fit.posteriors(rows).T)}
     return pd.DataFrame({"value": values, "count": counts, "cluster": fit.predict(rows), **columns})
 
@@ -48,7 +52,7 @@ def allocation_check(model: Any, x: Any, *, sample_weight: ArrayLike | None = No
     >>> allocation_check(model, stamps)["cluster"].tolist()
     [2, 0, 1, 2]
     """
-    fit, (rows, values, counts) = get_fit(model), _count_values(model, x, sample_weight)
+    fit, (rows, values, counts) = get_fit(model), _count_values(model, x, sample_weight, False)
     return find_allocation_intervals(values, counts, fit.predict(rows))
 
 

@@ -8,15 +8,20 @@ from numpy.typing import ArrayLike
 from .._utils.typing import Array
 from ..data import Data
 from ..inputs import as_data
+from ..reporting.profiles import has_named_levels
 
 # A rounding step below this fraction of the interquartile range is negligible.
 _MIN_RELATIVE_STEP = 1e-4
 
 
-def check_one_column(x: Any, sample_weight: ArrayLike | None = None) -> Data:
+def check_one_column(
+    x: Any, sample_weight: ArrayLike | None = None, *, allows_levels: bool = False
+) -> Data:
     data = as_data(x, sample_weight)
     if data.p != 1:
         raise ValueError(f"x must be one column of numbers, but has {data.p}. Select one.")
+    if not allows_levels and has_named_levels(data.preprocessor, 0):
+        raise ValueError(f"x must be one column of numbers, but {data.format_name(0)} has levels.")
     if not data.total_weight:
         raise ValueError("x has no observed value with a positive weight.")
     return data

@@ -30,7 +30,7 @@ class MethodControls(View):
         self._can_compare = open_comparison is not None
         self._created_controls: dict[int, View] = {}  # by `id`, as options are not hashable
         self.on_input(self.method, lambda method: state.update(method=method))
-        self.watch(self._refresh, "method", "options")
+        self.watch(self._refresh, "method", "options", "prepared")
 
     def _get_or_create_control(self, option: Option) -> View:
         if id(option) not in self._created_controls:

@@ -37,7 +37,7 @@ class ValueControl(View):
         self.children = [widget]
         self._option = option
         self.on_input(widget, self._on_input)
-        self.watch(self._refresh, "method", "options")
+        self.watch(self._refresh, "method", "options", "prepared")
 
     def _get_updates(self, value: Any) -> dict[str, Any]:
         return {self._option.name: value}

@@ -137,6 +137,8 @@ class SettingSlider(View):
         is_enabled = self._spec.is_enabled(self.state)
         self.slider.disabled = self.box.disabled = not is_enabled
         disabled_hint = "This model has nothing for it to bound."
+        if not self.state.data.numeric_count:
+            disabled_hint = "Categorical columns have no spread."
         self._hint.value = render_text(self._spec.hint if is_enabled else disabled_hint)
         set_visible(self._hint, bool(self._hint.value))
 

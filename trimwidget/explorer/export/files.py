@@ -29,7 +29,8 @@ type Writer = Callable[..., bytes]  # takes a `State`, and the options of `save`
 _HEAD_BYTES = 1 << 20
 # The parameters table's first names or the labelled table's last ones, with NUL after each name.
 _RESULT_COLUMNS = re.compile(
-    r"^cluster\0rows\0weight\0(centre|probability): |(?P<labels>\0cluster( \(\d+\))?\0trimmed( \(\d+\))?\0"
+    r"^cluster\0rows\0weight\0(centre|probability): "
+    r"|(?P<labels>\0cluster( \(\d+\))?\0trimmed( \(\d+\))?\0"
     r"((posterior_\d+|trimmed_columns|imputed: [^\0]*|edited)( \(\d+\))?\0)+\Z)"
 )
 

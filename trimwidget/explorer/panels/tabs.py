@@ -23,8 +23,16 @@ def _is_univariate(state: State) -> bool:
     return state.data.p == 1
 
 
+def _is_one_numeric_column(state: State) -> bool:
+    return _is_univariate(state) and not state.prepared.schema.is_indexed(0)
+
+
 def _is_multivariate(state: State) -> bool:
     return state.data.p > 1
+
+
+def _has_profiles(state: State) -> bool:
+    return _is_multivariate(state) or state.data.encoding is not None
 
 
 def _has_skewness(state: State) -> bool:
@@ -36,7 +44,8 @@ def _has_density(state: State) -> bool:
 
 
 def _can_trim_cells(state: State) -> bool:
-    return "cell_alpha" in state.parameters and state.data.p > 1
+    names = [option.name for option in state.applicable_options]
+    return "cell_alpha" in names and state.data.numeric_count > 1
 
 
 _GAUSSIAN_COMPARISON = Section(
@@ -46,7 +55,7 @@ SECTIONS = (
     Section("Data", "Data", "data:DataPanel"),
     Section("Views", "Selected rows", "clusters.selected_rows:SelectedRows"),
     Section("Views", "Scatter matrix", "clusters.matrix:ScatterMatrix", lambda s: s.data.p > 2),
-    Section("Views", "Profiles", "clusters.profiles:Profiles", _is_multivariate),
+    Section("Views", "Profiles", "clusters.profiles:Profiles", _has_profiles),
     Section("Views", "Summary", "clusters.summary:SummaryPanel"),
     Section("Views", "Cross-table", "clusters.cross_table:CrossTable"),
     Section("Views", "Posteriors", "univariate:PosteriorTable", _is_univariate),
@@ -57,8 +66,8 @@ SECTIONS = (
     Section("Choose", "Criteria", "model_selection.criteria:Criteria", _has_density),
     Section("Choose", "Monitor", "model_selection.monitor:Monitor"),
     Section("Choose", "Reweight", "diagnostics.reweighting:Reweighting"),
-    Section("Choose", "By k", "univariate:LikelihoodByK", _is_univariate),
-    Section("Choose", "Modes", "univariate:Modes", _is_univariate),
+    Section("Choose", "By k", "univariate:LikelihoodByK", _is_one_numeric_column),
+    Section("Choose", "Modes", "univariate:Modes", _is_one_numeric_column),
     Section("Choose", "Bootstrap", "model_selection.bootstrap:BootstrapTest"),
     Section("Trust", "Reliability", "diagnostics.reliability:Reliability"),
     Section("Trust", "Doubtful rows", "diagnostics.doubtful_rows:DoubtfulRows"),

@@ -195,6 +195,7 @@ class PosteriorTable(View):
         for digits in (2, 1):
             rounded = posteriors.round(digits)
             changes = np.diff(rounded, axis=0).any(axis=1) | (np.diff(labels) != 0)
+            changes |= picture.prepared.schema.is_indexed(0)  # levels form no ranges
             run_starts = np.flatnonzero(np.append(True, changes))
             if len(run_starts) <= _MAX_TABLE_ROWS:
                 break

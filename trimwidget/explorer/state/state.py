@@ -125,10 +125,14 @@ class State(StateTraits):
 
     @property
     def applicable_options(self) -> list[Option]:
-        """The options of the current estimator that apply with its current parameters."""
-        parameters = self.parameters
-        options = METHODS[self.method].estimator.options
-        return [option for option in options if option.is_applicable(parameters)]
+        """The options of the current estimator that apply to its parameters and the columns."""
+        parameters, schema = self.parameters, self.prepared.schema
+        return [
+            option
+            for option in METHODS[self.method].estimator.options
+            if option.is_applicable(parameters)
+            and (not option.column_types or schema.has_type(*option.column_types).any())
+        ]
 
     @property
     def settled_picture(self) -> Picture | None:

@@ -1,7 +1,7 @@
 """User options of the Gaussian models."""
 
 from ..covariance.structure import CODE_BY_NAME
-from ..options import Choice, ChoiceOption, FlagOption, FractionOption
+from ..options import NUMERIC_TYPES, Choice, ChoiceOption, FlagOption, FractionOption
 
 # In the order of the control, with the common choices first.
 COVARIANCE_LABELS = {
@@ -35,16 +35,23 @@ OPTIONS = (
     ChoiceOption(
         name="covariance_type",
         label="Cluster shapes",
+        column_types=NUMERIC_TYPES,
         choices=tuple(map(_make_covariance_choice, COVARIANCE_LABELS)),
     ),
     ChoiceOption(
         name="constraint",
         label="c bounds",
+        column_types=NUMERIC_TYPES,
         choices=(
             Choice("Eigenvalues", {"constraint": "eigen"}),
             Choice("Determinants", {"constraint": "determinant"}),
         ),
     ),
     FlagOption(name="equal_weights", label="Equal weights"),
-    FractionOption(name="cell_alpha", label="Trimmed cells, at most", slider_max=0.25),
+    FractionOption(
+        name="cell_alpha",
+        label="Trimmed cells, at most",
+        slider_max=0.25,
+        column_types=("continuous", "zero_inflated"),
+    ),
 )

@@ -1,6 +1,6 @@
 """User options of the skew-normal mixture."""
 
-from ..options import Choice, ChoiceOption
+from ..options import NUMERIC_TYPES, Choice, ChoiceOption
 
 MAX_SKEW_DIRECTIONS = 3
 
@@ -8,6 +8,7 @@ OPTIONS = (
     ChoiceOption(
         name="q",
         label="Skew directions, q",
+        column_types=NUMERIC_TYPES,
         choices=(
             *(
                 Choice(str(q), {"q": q, "skewness": "full"})

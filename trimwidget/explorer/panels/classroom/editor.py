@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ....preprocessing.columns import locate_columns, to_numbers
+from ....preprocessing.schema import CATEGORICAL, ZERO_INFLATED, Schema
+from ....preprocessing.spreads import drop_missing
 from ....tables import Prepared
 from ...plots.scatter import PointerEvent
 from ...state import State
@@ -37,10 +39,10 @@ class Editor:
                 self._is_dragging = True
 
     def add_row(self, pointer: PointerEvent) -> None:
-        """In the directions that are not plotted, the new row takes the median."""
+        """In the directions that are not plotted, the new row takes the median or modal level."""
         if pointer.phase == "up":
             prepared = self.state.prepared
-            values = self._project_to_pointer(pointer, np.nanmedian(prepared.values, axis=0))
+            values = self._project_to_pointer(pointer, _compute_typical_row(prepared))
             self.state.edit(
                 replace_row(_append_empty_row(prepared), len(prepared.rows), values),
                 np.append(self.state.table.revision.row_changes, np.int8(ADDED)),
@@ -77,16 +79,36 @@ class Editor:
         """The nearest point to `values` that is drawn at the pointer."""
         assert self.state.plane is not None
         basis = self.state.plane.basis
-        return values + (pointer.point - values @ basis) @ np.linalg.pinv(basis)
+        movable_basis = basis * ~self.state.prepared.schema.has_type(CATEGORICAL)[:, None]
+        if not movable_basis.any():
+            raise ValueError(
+                "Rows can be moved or added only along numeric columns, and this picture has none."
+            )
+        return values + (pointer.point - values @ basis) @ np.linalg.pinv(movable_basis)
+
+
+def _compute_typical_row(prepared: Prepared) -> np.ndarray:
+    """Scaled values: each column's median, or its most frequent level if it is categorical."""
+    values = np.nanmedian(prepared.values, axis=0)
+    for j in np.flatnonzero(prepared.schema.has_type(CATEGORICAL)):
+        levels, counts = np.unique(drop_missing(prepared.values[:, j])[0], return_counts=True)
+        values[j] = levels[counts.argmax()]
+    return values
 
 
 def replace_row(prepared: Prepared, row: int, values: np.ndarray) -> Prepared:
-    """A copy in which a fitted row has other scaled values."""
+    """A copy in which a fitted row has other scaled values, rounded to what its types allow."""
     frame = prepared.frame.copy(deep=False)
     scaled, original = prepared.values.copy(), prepared.original.copy()
-    for j in np.flatnonzero((values != scaled[row]) & ~np.isnan(values)):
-        original[row, j] = prepared.to_original(values)[j]
-        _set_cell(frame, prepared.rows[row], prepared.positions[j], original[row, j])
+    for j in np.flatnonzero((values != scaled[row]) & ~np.isnan(values)).tolist():
+        value = _round_to_type(prepared.schema, j, prepared.to_original(values)[j])
+        if value == original[row, j]:
+            continue
+        original[row, j] = value
+        if prepared.schema.is_indexed(j):
+            _set_level(frame, prepared, row, j, value)
+        else:
+            _set_cell(frame, prepared.rows[row], prepared.positions[j], value)
     scaled[row] = prepared.to_scaled(original[row])
     return replace(prepared, frame=frame, values=scaled, original=original)
 
@@ -123,6 +145,24 @@ def _append_empty_row(prepared: Prepared) -> Prepared:
         values=np.vstack([prepared.values, empty_row]),
         weights=None if prepared.weights is None else np.append(prepared.weights, 1.0),
     )
+
+
+def _round_to_type(schema: Schema, j: int, value: float) -> float:
+    """The nearest value, as `Prepared.original` holds it, that column j can have."""
+    if schema.levels[j]:
+        known = schema.get_level_values(j)
+        return float(known[np.abs(known - value).argmin()])
+    return max(value, 0.0) if schema.types[j] == ZERO_INFLATED else value
+
+
+def _set_level(frame: pd.DataFrame, prepared: Prepared, row: int, j: int, code: float) -> None:
+    """Copy the cell of another row with that level, which keeps the column's dtype and spelling."""
+    cells = frame.iloc[:, prepared.positions[j]].copy()
+    if len(source_rows := prepared.rows[prepared.original[:, j] == code]):
+        cells.iloc[prepared.rows[row]] = cells.iloc[source_rows[0]]
+    else:  # every row with that level was deleted
+        cells.iloc[prepared.rows[row]] = prepared.schema.levels[j][int(code)]
+    frame.isetitem(prepared.positions[j], cells.array)
 
 
 def _set_cell(frame: pd.DataFrame, row: int, column: int, value: float) -> None:

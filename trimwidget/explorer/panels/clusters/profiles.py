@@ -48,39 +48,46 @@ class Profiles(View):
         numbers, levels = compute_profiles(picture.fit, picture.prepared.preprocessor)
         self.shares.value = _render_shares(picture, levels) if levels else ""
         set_visible(self.shares, bool(levels))
-        for widget in (self.chart, self.table):
-            set_visible(widget, bool(numbers))
-        if numbers:
-            self._draw_centres(picture, numbers)
-
-    def _draw_centres(self, picture: Picture, numbers: list[NumberProfile]) -> None:
-        preprocessor, clusters = picture.prepared.preprocessor, picture.clusters
-        names = [picture.names[profile.column] + profile.suffix for profile in numbers]
-        profiles = np.column_stack([profile.deviations for profile in numbers])
-        ranges = np.fmax.reduce(profiles) - np.fmin.reduce(profiles)
+        set_visible(self.table, bool(numbers))
+        set_visible(self.chart, len(numbers) > 1)  # a line needs two points
+        if not numbers:
+            return
+        deviations = np.column_stack([profile.deviations for profile in numbers])
+        ranges = np.fmax.reduce(deviations) - np.fmin.reduce(deviations)
         columns = np.sort(np.argsort(-ranges, kind="stable")[:_MAX_COLUMNS])
-        y_positions = np.arange(len(columns))
+        listed = [numbers[j] for j in columns]
+        self.table.value = _render_centres(picture, listed, len(numbers))
+        if len(numbers) > 1:
+            self._draw_lines(picture, listed)
+
+    def _draw_lines(self, picture: Picture, profiles: list[NumberProfile]) -> None:
+        clusters, deviations = picture.clusters, [profile.deviations for profile in profiles]
+        y_positions = np.arange(len(profiles))
         colours = [picture.colours[j] for j in clusters]
         with self.lines.hold_sync():
-            self.lines.x, self.lines.colors = profiles[:, columns], colours
+            self.lines.x, self.lines.colors = np.column_stack(deviations), colours
             self.lines.y = np.tile(y_positions.astype(float), (len(clusters), 1))
         axis = self.chart.y_axis
-        axis.scale.min, axis.scale.max = -0.5, len(columns) - 0.5
-        labels = [_shorten_label(names[j] or " ") for j in columns]
+        axis.scale.min, axis.scale.max = -0.5, len(profiles) - 0.5
+        labels = [_shorten_label(picture.names[one.column] or " ") for one in profiles]
         self.chart.set_margins(left=round(20 + _PIXELS_PER_CHARACTER * max(map(len, labels))))
         with axis.hold_sync():
             axis.tick_values = y_positions
             axis.tick_labels = dict(enumerate(labels))
-        self.chart.layout.height = f"{max(170, 60 + 24 * len(columns))}px"
-        body = [_get_size_row(picture)]
-        for j in columns:
-            centres = to_user_values(preprocessor, numbers[j].column, numbers[j].means)
-            body.append([names[j], *(format_value(value, 5) or "–" for value in centres)])
-        header = ["Centre", *(render_swatch(picture.colours[j], f"Cluster {j}") for j in clusters)]
-        notes = [f"The {len(columns)} columns that differ most."] * (len(columns) < len(names))
-        if any(has_named_levels(preprocessor, numbers[j].column) for j in columns):
-            notes.append("For ordered categories, the table gives the level nearest to the centre.")
-        self.table.value = render_table(header, body) + render_note(" ".join(notes))
+        self.chart.layout.height = f"{max(170, 60 + 24 * len(profiles))}px"
+
+
+def _render_centres(picture: Picture, profiles: list[NumberProfile], total_count: int) -> Markup:
+    preprocessor, body = picture.prepared.preprocessor, [_get_size_row(picture)]
+    for profile in profiles:
+        centres = to_user_values(preprocessor, profile.column, profile.means)
+        name = picture.names[profile.column] + profile.suffix
+        body.append([name, *(format_value(value, 5) or "–" for value in centres)])
+    swatches = (render_swatch(picture.colours[j], f"Cluster {j}") for j in picture.clusters)
+    notes = [f"The {len(profiles)} columns that differ most."] * (len(profiles) < total_count)
+    if any(has_named_levels(preprocessor, profile.column) for profile in profiles):
+        notes.append("For ordered categories, the table gives the level nearest to the centre.")
+    return render_table(["Centre", *swatches], body) + render_note(" ".join(notes))
 
 
 def _get_size_row(picture: Picture) -> list[str]:
@@ -106,8 +113,10 @@ def _render_shares(picture: Picture, profiles: list[LevelProfile]) -> Markup:
             rows.append((format_count(other_count, "other level"), other_shares))
         body.append([render_block("wrap", name), *[""] * len(shares)])
         body += [
-            [Markup('<div class="tw-wrap tw-level">{}</div>').format(level)]
-            + _render_share_cells(values)
+            [
+                Markup('<div class="tw-wrap tw-level">{}</div>').format(level),
+                *_render_share_cells(values),
+            ]
             for level, values in rows
         ]
     header = ["Share", *(render_swatch(picture.colours[j], j) for j in clusters), "All"]

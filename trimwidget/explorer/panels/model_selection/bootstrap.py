@@ -8,12 +8,17 @@ from ...formatting import format_p_value
 from ...state import State
 from ...state.picture import Picture
 from ...state.settings import make_estimator
-from ...widgets.helpers import make_row
+from ...widgets.helpers import make_row, set_visible
 from ...widgets.job import Job, ProgressReporter
 from ...widgets.markup import render_note, render_table
 from ...widgets.view import View
 
 _SIGNIFICANCE_LEVEL = 0.05
+_REFUSAL = (
+    "The bootstrap test needs every column to be continuous, and this fit has categorical, ordinal "
+    "or zero-inflated ones. Compare values of k in Curves or, for a method with a likelihood, in "
+    "Criteria."
+)
 
 
 class BootstrapTest(View):
@@ -36,12 +41,16 @@ class BootstrapTest(View):
             "the present alpha and c, and the Gaussian mixture unless the method is a mixture "
             "itself. Outliers that alpha does not cover count as evidence for more components."
         )
-        self.children = [
-            w.HTML(render_note(hint)),
-            make_row(self.max_k, self.replicates),
-            self.job,
-            self.table,
-        ]
+        self._hint, self.note = hint, w.HTML()
+        self._controls = make_row(self.max_k, self.replicates)
+        self.children = [self.note, self._controls, self.job, self.table]
+        self.watch(self._update_controls, "prepared")
+
+    def _update_controls(self) -> None:
+        is_continuous = self.state.data.encoding is None
+        self.note.value = render_note(self._hint if is_continuous else _REFUSAL)
+        for widget in (self._controls, self.job):
+            set_visible(widget, is_continuous)
 
     def _compute(self, picture: Picture, report_progress: ProgressReporter) -> pd.DataFrame:
         method = {} if picture.fit.family.is_mixture else {"method": "gaussian_mixture"}

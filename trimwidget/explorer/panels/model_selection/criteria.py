@@ -9,7 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ....model_selection import criterion_map, distinct_solutions
-from ....model_selection.criteria import CRITERIA, get_mapped_estimator_classes
+from ....model_selection.criteria import CRITERIA, DEFAULT_CS, get_mapped_estimator_classes
 from ....models.covariance.structure import CODE_BY_NAME
 from ....models.gaussian.options import COVARIANCE_LABELS
 from ...formatting import format_compact, format_value
@@ -69,7 +69,7 @@ class Criteria(View):
             show_solution(self.state, cells[CRITERIA[self.criterion.value]].iloc[row_index])
 
     def _on_settled_picture(self, picture: Picture) -> None:
-        set_visible(self.structures, "covariance_type" in picture.estimator.get_params())
+        set_visible(self.structures, _has_structures(picture))
         estimator_classes = get_mapped_estimator_classes(picture.estimator)
         is_mapped = self._mapped_codes is None or _get_code(picture) in self._mapped_codes
         if estimator_classes != self._estimator_classes:
@@ -86,12 +86,12 @@ class Criteria(View):
         self._draw()
 
     def _compute(self, picture: Picture, report_progress: ProgressReporter) -> pd.DataFrame:
-        has_structures = "covariance_type" in picture.estimator.get_params()
-        other_codes = list(COVARIANCE_LABELS)[: self.structures.value * has_structures]
+        other_codes = list(COVARIANCE_LABELS)[: self.structures.value * _has_structures(picture)]
         self._mapped_codes = codes = {_get_code(picture), *other_codes}
         return criterion_map(
             picture.data,
             ks=range(1, self.max_k.value + 1),
+            cs=DEFAULT_CS if picture.data.numeric_count else [picture.settings["c"]],
             covariance_types=[_NAME_BY_CODE.get(code, code) for code in codes],
             model=picture.estimator,
             known=[to_solution(picture)],
@@ -104,6 +104,7 @@ class Criteria(View):
             self.table.value = ""
             return
         best, current_code = cells[criterion].min(), _get_code(picture)
+        has_numbers = picture.data.numeric_count > 0  # otherwise c has no effect
         scored = pd.DataFrame(
             {
                 "code": cells["covariance_type"].replace(CODE_BY_NAME),
@@ -122,7 +123,7 @@ class Criteria(View):
                 intensity=(1 - np.log1p(cell.gap / 4) / log_max_gap) ** 2,
                 is_current=is_current and (cell.code, cell.k) == (current_code, self.state.k),
                 is_constrained=cell.binds,
-                tooltip=f"k = {cell.k}, c = {cell.c:g}: "
+                tooltip=f"{_format_cell_name(cell, has_numbers)}: "
                 f"{criterion.upper()} {format_value(best + cell.gap)}",
             )
 
@@ -140,13 +141,14 @@ class Criteria(View):
             scored[scored["code"] == current_code],
             ("k", "c"),
             lambda k: f"k = {k}",
-            lambda cell: render_cell(cell, cell.c == self.state.c),
+            lambda cell: render_cell(cell, cell.c == self.state.c or not has_numbers),
+            None if has_numbers else ["", criterion.upper()],
         )
         self.table.value = (
             html
             + render_note(
-                f"{_DESCRIPTIONS[criterion]} Cells show the gap to the best, {format_value(best)}; "
-                "a corner mark means that c binds. Click one to open its fit."
+                f"{_DESCRIPTIONS[criterion]} Cells show the gap to the best, {format_value(best)}"
+                f"{'; a corner mark means that c binds' * has_numbers}. Click one to open its fit."
             )
             + self._render_solutions(cells, criterion, current_code, has_many_structures)
         )
@@ -164,7 +166,7 @@ class Criteria(View):
         for solution in solutions:
             code = CODE_BY_NAME.get(solution.covariance_type, solution.covariance_type)
             button = render_button(
-                f"k = {solution.k}, c = {solution.c:g}",
+                _format_cell_name(solution, self.state.data.numeric_count > 0),
                 mapped_solutions.index(solution.solution),
                 is_current=(code, solution.k, solution.c) == current,
             )
@@ -174,6 +176,14 @@ class Criteria(View):
             body.append((button, f"{solution.gap:,.1f}", len(solution.cells), remark))
         header = ["Best cell", "Gap", "Cells", ""]
         return render_block("heading", "Distinct solutions") + render_table(header, body)
+
+
+def _has_structures(picture: Picture) -> bool:
+    return "covariance_type" in picture.estimator.get_params() and picture.data.numeric_count > 0
+
+
+def _format_cell_name(cell: Any, includes_c: bool) -> str:
+    return f"k = {cell.k}" + f", c = {cell.c:g}" * includes_c
 
 
 def _get_code(picture: Picture) -> str:
@@ -187,6 +197,7 @@ def _render_grid(
     axes: tuple[str, str],
     render_label: Callable[[Any], Any],
     render_cell: Callable[[Any], Markup],
+    header: list[str] | None = None,
 ) -> Markup:
     """A heat map with a row and a column for each value of `axes`. An absent cell is blank."""
     row_axis, column_axis = axes
@@ -199,4 +210,4 @@ def _render_grid(
         [render_label(row), *(rendered.get((row, column), "") for column in columns)]
         for row in cells[row_axis].unique()
     ]
-    return render_heatmap([column_axis, *(f"{column:g}" for column in columns)], body)
+    return render_heatmap(header or [column_axis, *(f"{column:g}" for column in columns)], body)

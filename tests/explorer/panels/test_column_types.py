@@ -1,0 +1,144 @@
+"""The panels and controls on mixed and on wholly categorical tables."""
+
+import re
+
+import pytest
+from mixed_support import COLOURS, GRADES, KINDS, get_arguments, make_table
+
+from trimwidget.explorer.panels.tabs import SECTIONS
+from trimwidget.explorer.state.methods import METHODS
+from trimwidget.explorer.widgets.helpers import iter_subwidgets
+from trimwidget.explorer.widgets.job import Job
+
+
+@pytest.fixture
+def explore_table(explore_settled):
+    def create_explorer(table, **settings):
+        return explore_settled(table, **get_arguments(table), effort="quick", **settings)
+
+    return create_explorer
+
+
+def get_rows(html):
+    """The text of each table cell, by row."""
+    return [
+        [re.sub("<.*?>", "", cell) for cell in re.findall("<td>(.*?)</td>", row)]
+        for row in re.findall("<tr>(<td>.*?)</tr>", html)
+    ]
+
+
+def open_every_section(explorer):
+    explorer.state.picked_row, explorer.state.selection = 0, [0, 1]
+    for section in SECTIONS:
+        if section.is_applicable(explorer.state) and section.title != "Reweight":
+            panel = explorer.tabs.select(section.tab, section.title)
+            if section.title == "Stability":
+                panel.replicates.value = 20
+                panel.job.start()
+            if section.title == "Pin":
+                panel.pin_fit()
+            for job in iter_subwidgets(panel):
+                if isinstance(job, Job):
+                    job.wait()
+            if linked_state := getattr(panel, "linked_state", None):
+                assert not linked_state.error, section.title
+            assert not explorer.wait().state.error, section.title
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_section_opens_without_an_error(explore_table, kind, method):
+    open_every_section(explore_table(make_table(kind, n=90), method=method))
+
+
+@pytest.mark.parametrize("column", ["colour", "grade", "rating", "amount"])
+def test_every_section_opens_for_one_column(explore_table, column):
+    explorer = explore_table(make_table(n=90)[[column]], k=2)
+    open_every_section(explorer)
+    if levels := {"colour": sorted(COLOURS), "grade": GRADES}.get(column):
+        rows = get_rows(explorer.tabs.select("Views", "Posteriors").table.value)
+        assert [row[0] for row in rows] == levels
+
+
+def test_profiles_give_shares_and_no_mean_of_codes(explore_table):
+    explorer = explore_table(make_table())
+    panel = explorer.tabs.select("Views", "Profiles")
+    shares, centres = (
+        {label: cells for label, *cells in get_rows(table.value)}
+        for table in (panel.shares, panel.table)
+    )
+    probabilities = explorer.model.category_probabilities_
+    assert shares["green"][:3] == [f"{p:.0%}" for p in probabilities["colour"]["green"]]
+    assert shares["amount: zero"][:3] == [f"{p:.0%}" for p in probabilities["amount"]["zero"]]
+    assert {"10", "30", "70", "flag: True"} < shares.keys()
+    assert list(centres) == ["Rows", "x", "rating", "y", "amount (if not zero)", "grade"]
+    assert set(centres["grade"]) < set(GRADES)
+    assert centres["amount (if not zero)"].count("–") == 1
+
+
+def test_profiles_pool_the_levels_that_differ_least(explore_table):
+    table = make_table("categorical").assign(town=[f"<town {i % 20}>" for i in range(240)])
+    panel = explore_table(table).tabs.select("Views", "Profiles")
+    assert panel.chart.layout.display == "none"
+    assert "<town" not in panel.shares.value
+    rows = get_rows(panel.shares.value)
+    assert (rows[-10][0], rows[-1][0]) == ("town", "12 other levels")
+    assert sum(int(row[1][:-1]) for row in rows[-9:]) == pytest.approx(100, abs=4)
+
+
+def test_a_rare_level_explains_a_row(explore_table):
+    table = make_table("categorical")
+    table.loc[0, "colour"] = "pink"
+    explorer = explore_table(table)
+    explorer.state.picked_row = 0
+    html = explorer.tabs.select("Trust", "Why this row?").table.value
+    assert "colour is rarely pink" in html and "Distance" not in html
+    assert get_rows(html)[3][:3] == ["colour", "pink (&lt;1%)", "red"]
+
+
+def test_a_trimmed_amount_is_compared_with_those_that_are_not_zero(explore_table):
+    table = make_table(missing_fraction=0)
+    table.loc[(table.index % 3 == 0) & (table.index > 90), "amount"] = 0.0
+    table.loc[0, "amount"] = 900.0
+    explorer = explore_table(table, cell_alpha=0.05, alpha=0)
+    cell = explorer.list_trimmed_cells().iloc[0]
+    assert (cell["column"], cell["expected"]) == ("amount", pytest.approx(80, abs=15))
+    rows = get_rows(explorer.tabs.select("Trust", "Trimmed cells").table.value)
+    assert rows[0][1] == table["colour"][0]
+
+
+def test_skewness_lists_the_numeric_columns(explore_table):
+    explorer = explore_table(make_table(), method="skew_normal")
+    rows = get_rows(explorer.tabs.select("Views", "Skewness").table.value)
+    assert [row[1] for row in rows] == ["x", "rating", "y", "amount (if not zero)", "grade"] * 3
+    assert float(rows[5][2]) == pytest.approx(
+        explorer.prepared.to_original(explorer.picture.fit.centres)[1, 1], rel=1e-3
+    )
+
+
+@pytest.mark.parametrize(("method", "labels"), [("tclust", ["Equal weights"]), ("skew_normal", [])])
+def test_controls_without_an_effect_are_hidden(explore_table, method, labels):
+    explorer = explore_table(make_table(), method=method)
+    controls, mixed_labels = explorer.controls, list(explorer.controls.methods.option_controls)
+    explorer.columns = ["colour", "flag", "size"]
+    assert list(controls.methods.option_controls) == labels
+    assert controls.sliders.c.slider.disabled
+    assert controls.methods.comparison_button.layout.display == "none"
+    assert "c=" not in explorer.summary() and "bind" not in explorer.summary()
+    explorer.columns = list(make_table())
+    assert list(controls.methods.option_controls) == mixed_labels
+    assert not controls.sliders.c.slider.disabled
+
+
+def test_criteria_of_categorical_columns_do_not_vary_c(explore_table):
+    panel = explore_table(make_table("categorical")).tabs.select("Choose", "Criteria")
+    assert panel.job.wait()["c"].nunique() == 1
+    assert "c =" not in panel.table.value and panel.structures.layout.display == "none"
+
+
+def test_bootstrap_says_why_it_does_not_apply(explore_table):
+    explorer = explore_table(make_table())
+    panel = explorer.tabs.select("Choose", "Bootstrap")
+    assert "continuous" in panel.note.value and panel.job.layout.display == "none"
+    explorer.state.load(columns=["x", "y"], column_types={})
+    assert panel.job.layout.display != "none"
