@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from mixed_support import get_arguments, make_table
 
 from trimwidget import datasets
 from trimwidget.explorer import State
@@ -85,3 +86,17 @@ def test_checkpoint_cannot_name_a_path(tmp_path):
     restored, restored_widget = open_state()
     assert restored_widget.restore_checkpoint(json.dumps(fields).encode(), b"")
     assert get_unchanged_source(restored.prepared.frame).path is None
+
+
+def test_column_types_are_restored():
+    input_file = make_file("mixed.csv", table := make_table())
+    state, widget = open_state(input_file)
+    arguments = get_arguments(table)
+    arguments["column_types"]["rating"] = "categorical"
+    state.load(**arguments)
+    restored, restored_widget = open_state(input_file)
+    assert restored_widget.restore_checkpoint(get_checkpoint(state, widget), b"")
+    assert restored.prepared.schema == state.prepared.schema
+    assert restored.to_frame().equals(state.to_frame())
+    restored.load(columns=["x", "rating"])
+    assert restored.prepared.schema.types == ("continuous", "categorical")

@@ -266,12 +266,14 @@ def _describe_table(
 
 
 def _render_text(content: _Content) -> str:
-    label_width = 1 + max(map(len, content.facts | content.clusters))
     widths = [max(map(len, column)) for column in zip(*content.table, strict=True)]
     blocks = [
         [content.title],
         *(
-            [f"{label + ':':<{label_width}} {text}" for label, text in entries.items()]
+            [
+                f"{label + ':':<{1 + max(map(len, entries))}} {text}"
+                for label, text in entries.items()
+            ]
             for entries in (content.facts, content.clusters)
         ),
         [

@@ -117,6 +117,9 @@ class Problem:
             parameters = self.family.from_moments(weights, np.array(start, dtype=float), spheres)
         template = self.family.from_moments(weights, np.zeros((k, p)), spheres)
         shapes = {name: value.shape for name, value in template.items()}
+        for name in parameters.keys() & shapes.keys():
+            if 0 in shapes[name] and not parameters[name].size:  # nested lists lose such a shape
+                parameters[name] = np.empty(shapes[name])
         if (
             {name: value.shape for name, value in parameters.items()} != shapes
             or not all(np.isfinite(value).all() for value in parameters.values())

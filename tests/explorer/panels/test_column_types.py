@@ -6,6 +6,7 @@ import pytest
 from mixed_support import COLOURS, GRADES, KINDS, get_arguments, make_table
 
 from trimwidget.explorer.panels.tabs import SECTIONS
+from trimwidget.explorer.plots.scatter import PointerEvent
 from trimwidget.explorer.state.methods import METHODS
 from trimwidget.explorer.widgets.helpers import iter_subwidgets
 from trimwidget.explorer.widgets.job import Job
@@ -142,3 +143,51 @@ def test_bootstrap_says_why_it_does_not_apply(explore_table):
     assert "continuous" in panel.note.value and panel.job.layout.display == "none"
     explorer.state.load(columns=["x", "y"], column_types={})
     assert panel.job.layout.display != "none"
+
+
+def apply_tool(explorer, tool, row, point):
+    explorer.tabs.select("Classroom", "Compare")
+    _, handler = explorer.state.tools[tool]
+    for phase in ("down", "drag", "up"):
+        handler(PointerEvent(phase, row, np.array(point, dtype=float)))
+    explorer.wait()
+
+
+@pytest.mark.parametrize("axes", [None, (0, 1), (2, 3), (5, 6), (7, 8)])
+def test_edits_write_only_valid_cells(explore_table, axes):
+    explorer = explore_table(table := make_table())
+    if axes:
+        explorer.projection, explorer.axes = "columns", axes
+    for row, point in enumerate([(0.7, 0.4), (-30, -30), (1.6, 9)]):
+        apply_tool(explorer, "move", row, point)
+        apply_tool(explorer, "add", None, point)
+    edited = explorer.prepared.frame
+    assert len(edited) == len(table) + 3 and edited[-3:].notna().all().all()
+    assert not edited[:3].equals(table[:3]) and edited.dtypes.equals(table.dtypes)
+    for name in ("colour", "flag", "rating", "size", "district", "grade"):
+        assert set(edited[name].dropna()) == set(table[name].dropna())
+    assert not ((edited["amount"] < 1) & (edited["amount"] != 0)).any()
+    expected = explorer.prepared.transform(edited)[explorer.prepared.rows]
+    np.testing.assert_allclose(explorer.prepared.values, expected)
+    pd.testing.assert_frame_equal(table, make_table())
+
+
+def test_a_categorical_row_moves_between_levels_on_column_axes_only(explore_table):
+    explorer = explore_table(make_table("categorical"))
+    explorer.projection = "principal"
+    with pytest.raises(ValueError, match="Two columns"):
+        apply_tool(explorer, "move", 0, (0, 0))
+    explorer.projection, explorer.axes = "columns", (0, 3)
+    apply_tool(explorer, "move", 0, (0.8, 2.2))
+    assert explorer.prepared.frame.loc[0, ["colour", "district"]].tolist() == ["green", 70]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_steps_run_from_a_random_start(explore_table, kind, method):
+    explorer = explore_table(make_table(kind, n=90), method=method)
+    panel = explorer.tabs.select("Classroom", "Steps")
+    assert not panel.playback_state.tools and "cannot be placed" in panel.caption.value
+    for _ in range(7):
+        panel.step_forward()
+    assert not panel.playback_state.error

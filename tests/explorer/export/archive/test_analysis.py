@@ -223,7 +223,7 @@ def test_format_version_1_opens_whole(load, tmp_path):
     actual = pd.read_csv(explorer.save(tmp_path / "labels.csv"), sep=";", dtype=str)
     pd.testing.assert_frame_equal(actual[expected.columns], expected)
     assert (explorer.k, explorer.alpha, explorer.cell_alpha) == (2, 0.1, 0.05)
-    assert explorer.prepared.scaling.is_log.tolist() == [False, True, False]
+    assert explorer.prepared.scaling.is_log.tolist() == [False, True, *[False] * 4]
     assert explorer.pinned_picture.settings["k"] == 3
     assert (explorer.axes, explorer.selection, explorer.colour_column) == ((2, 1), [1, 4], "sex")
     assert len(explorer.table.undo_stack) == 2
@@ -233,6 +233,8 @@ def test_format_version_1_opens_whole(load, tmp_path):
 
 def test_format_version_2_opens_whole(load):
     explorer = load(SAMPLE_FILE.with_stem("version-2"))
+    assert explorer.prepared.schema.types[3:] == ("categorical", "ordinal", "zero_inflated")
+    assert explorer.prepared.schema.levels[3:5] == (("female", "male"), ("short", "medium", "tall"))
     assert explorer.scale == {"BMI": "log", "Bfat": "asinh", "Fe": "log"}
     assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, False]
     np.testing.assert_array_equal(explorer.model.predict(explorer.data), explorer.model.labels_)
@@ -248,6 +250,7 @@ def test_format_version_2_opens_whole(load):
         ("table/revision", 99, "damaged"),
         ("table/columns", ["absent"], "no column 'absent'"),
         ("table/requested_scale", {"sex": "cubic"}, "cubic"),
+        ("table/levels", [[]], "column_types and levels"),
         ("fit/settings/k", 10**9, "k="),
         ("fit/labels", "pin/labels.npy", "labels do not match"),
         ("fit/labels", "../labels.npy", "missing"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ....preprocessing.columns import locate_columns, to_numbers
-from ....preprocessing.schema import CATEGORICAL, ZERO_INFLATED, Schema
+from ....preprocessing.schema import CATEGORICAL, CONTINUOUS, ORDINAL, ZERO_INFLATED
 from ....preprocessing.spreads import drop_missing
 from ....tables import Prepared
 from ...plots.scatter import PointerEvent
@@ -77,14 +77,24 @@ class Editor:
 
     def _project_to_pointer(self, pointer: PointerEvent, values: np.ndarray) -> np.ndarray:
         """The nearest point to `values` that is drawn at the pointer."""
-        assert self.state.plane is not None
-        basis = self.state.plane.basis
-        movable_basis = basis * ~self.state.prepared.schema.has_type(CATEGORICAL)[:, None]
-        if not movable_basis.any():
+        plane, data = self.state.plane, self.state.data
+        assert plane is not None
+        if plane.columns is not None and any(plane.level_axes):
+            moved = values.copy()
+            for j, axis, position in zip(
+                plane.columns, plane.level_axes, pointer.point, strict=True
+            ):
+                moved[j] = position if axis is None else axis.to_values(np.array([position]))[0]
+            return moved
+        # A row jumps in a projection when a level or a zero changes, so those cells are kept.
+        basis = plane.basis * self.state.prepared.schema.has_type(CONTINUOUS, ORDINAL)[:, None]
+        if not basis.any():
             raise ValueError(
-                "Rows can be moved or added only along numeric columns, and this picture has none."
+                'This projection has no continuous or ordinal column. Choose the view "Two '
+                'columns" to move a row to another level, or to add one.'
             )
-        return values + (pointer.point - values @ basis) @ np.linalg.pinv(movable_basis)
+        position = plane.linear_map.apply(values[None], data.encoding)[0]
+        return values + (pointer.point - position) @ np.linalg.pinv(basis)
 
 
 def _compute_typical_row(prepared: Prepared) -> np.ndarray:
@@ -101,7 +111,7 @@ def replace_row(prepared: Prepared, row: int, values: np.ndarray) -> Prepared:
     frame = prepared.frame.copy(deep=False)
     scaled, original = prepared.values.copy(), prepared.original.copy()
     for j in np.flatnonzero((values != scaled[row]) & ~np.isnan(values)).tolist():
-        value = _round_to_type(prepared.schema, j, prepared.to_original(values)[j])
+        value = _to_valid_cell(prepared, j, values)
         if value == original[row, j]:
             continue
         original[row, j] = value
@@ -147,12 +157,15 @@ def _append_empty_row(prepared: Prepared) -> Prepared:
     )
 
 
-def _round_to_type(schema: Schema, j: int, value: float) -> float:
-    """The nearest value, as `Prepared.original` holds it, that column j can have."""
+def _to_valid_cell(prepared: Prepared, j: int, values: np.ndarray) -> float:
+    """The cell of `Prepared.original` nearest to scaled `values[j]` that column j can hold."""
+    schema, value = prepared.schema, float(prepared.to_original(values)[j])
     if schema.levels[j]:
         known = schema.get_level_values(j)
         return float(known[np.abs(known - value).argmin()])
-    return max(value, 0.0) if schema.types[j] == ZERO_INFLATED else value
+    if schema.types[j] == ZERO_INFLATED and values[j] <= prepared.to_scaled(0.0, j):
+        return 0.0
+    return value
 
 
 def _set_level(frame: pd.DataFrame, prepared: Prepared, row: int, j: int, code: float) -> None:

@@ -43,8 +43,6 @@ class Steps(View):
             state.table, fit_state=FitState(auto_refit=False, postprocess=self._style_picture)
         )
         self.scatter = ScatterView(self.playback_state)
-        self.playback_state.tools = {"centres": ("Place centres", self.move_centre)}
-        self.playback_state.tool = "centres"
         self.back_button = self.make_button("Back", lambda: self._seek_frame(self._frame_index - 1))
         self.step_button = self.make_button("Step", self.step_forward)
         self.play_button = self.make_button(
@@ -138,6 +136,11 @@ class Steps(View):
             return
         self._main_picture = picture
         synchronize_state(self.playback_state, self.state, picture.settings)
+        if picture.fit.level_probabilities:  # a position does not determine the levels' shares
+            self.playback_state.tools = {}
+        elif not self.playback_state.tools:
+            self.playback_state.tools = {"centres": ("Place centres", self.move_centre)}
+            self.playback_state.tool = "centres"
         if (
             previous is None
             or previous.prepared is not picture.prepared
@@ -164,7 +167,10 @@ class Steps(View):
         self.back_button.disabled = not self._frame_index
         self.step_button.disabled = frame.phase == "end"
         heading, sentence = _describe_frame(frame, main_picture)
-        hint = "Click to place each centre in turn, or drag one." * (self._frame_index == 0)
+        hint = "Click to place each centre in turn, or drag one."
+        if main_picture.fit.level_probabilities:
+            hint = "With categorical or zero-inflated columns, centres cannot be placed by hand."
+        hint *= self._frame_index == 0
         self.caption.value = f"<b>{heading}</b> {render_text(sentence)}{render_note(hint)}"
         iteration_count = max(5, len(frame.objectives))
         self.objective_line.scales["x"].max = iteration_count + 0.5
