@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from mixed_support import COLOURS, GRADES, KINDS, get_arguments, make_table
 
@@ -94,7 +96,7 @@ def test_a_rare_level_explains_a_row(explore_table):
     explorer.state.picked_row = 0
     html = explorer.tabs.select("Trust", "Why this row?").table.value
     assert "colour is rarely pink" in html and "Distance" not in html
-    assert get_rows(html)[3][:3] == ["colour", "pink (&lt;1%)", "red"]
+    assert get_rows(html)[3][:3] == ["colour", "pink\N{NO-BREAK SPACE}(&lt;1%)", "red"]
 
 
 def test_a_trimmed_amount_is_compared_with_those_that_are_not_zero(explore_table):

@@ -129,14 +129,15 @@ def _render_columns(picture: Picture, row: int) -> str:
     table = standout_columns(picture.fit, picture.data, position=row)
     prepared, has_numbers = picture.prepared, picture.data.numeric_count > 0
     categorical = set(compress(prepared.names, prepared.schema.has_type(CATEGORICAL)))
+    shows_centres = not categorical  # a level's centre is its expected value
     records: Any = list(table.head(_MAX_COLUMNS).itertuples())
     body, notable = [], []
     for record in records:
         value, is_level = format_value(record.value), record.Index in categorical
         if (is_level or record.value == 0) and getattr(record, "probability", math.nan) >= 0:
-            value += f" ({_format_probability(record.probability)})"
+            value += f"\N{NO-BREAK SPACE}({_format_probability(record.probability)})"
         cells = [value + " (trimmed)" * record.trimmed or "missing"]
-        cells += ["" if is_level else format_value(record.centre, 4)] * has_numbers
+        cells += [format_value(record.centre, 4)] * shows_centres
         cells.append(format_value(record.expected, 4))
         body.append(
             (
@@ -150,6 +151,9 @@ def _render_columns(picture: Picture, row: int) -> str:
             deviation = f"rarely {record.value}" if is_level else direction
             notable.append(f"{record.Index} is {deviation}")
     verdict = "; ".join(notable[:3]) or "no single column stands out"
+    levels = table[table.index.isin(categorical)].dropna(subset="surprise")
+    if not notable and (unexpected_count := (levels["value"] != levels["expected"]).sum()) > 1:
+        verdict += f", but {unexpected_count} of its {len(levels)} levels are not the expected ones"
     notes = [_NUMBER_LEGEND] * has_numbers + [_LEVEL_LEGEND] * ("probability" in table)
     if len(records) < len(table):
         notes.append(f"The {len(records)} most surprising of {len(table):,} columns are listed.")
@@ -160,14 +164,16 @@ def _render_columns(picture: Picture, row: int) -> str:
             render_cluster_label(picture, picture.fit.nearest[row]),
             f": {verdict}.",
         )
-        + render_table(["Column", "Value", *["Centre"] * has_numbers, "Expected", "Surprise"], body)
+        + render_table(
+            ["Column", "Value", *["Centre"] * shows_centres, "Expected", "Surprise"], body
+        )
         + render_note(" ".join(notes))
     )
 
 
 def _render_cell(text: str) -> str:
     """A level of several words may wrap, so that the surprise stays in view."""
-    return Markup('<span class="tw-wrap">{}</span>').format(text) if " " in text else text
+    return Markup('<span class="tw-wrap">{}</span>').format(text)
 
 
 def _format_probability(probability: float) -> str:
