@@ -24,6 +24,12 @@ def format_value(value: Any, digits: int = 6) -> str:
     return str(value)
 
 
+def format_estimate(value: Any, digits: int) -> str:
+    """`format_value` for a fitted value, which needs no decimals if it is large."""
+    is_large = isinstance(value, float) and 10**digits <= abs(value) < math.inf
+    return format_value(round(value, 0) if is_large else value, digits)
+
+
 def format_compact(value: float) -> str:
     """A number in about four characters."""
     if abs(value) >= 10_000:

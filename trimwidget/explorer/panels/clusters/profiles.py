@@ -13,7 +13,7 @@ from ....reporting.profiles import (
     has_named_levels,
     to_user_values,
 )
-from ...formatting import format_value
+from ...formatting import format_estimate
 from ...state import State
 from ...state.picture import Picture
 from ...widgets.chart import Chart, make_scale
@@ -49,16 +49,15 @@ class Profiles(View):
         self.shares.value = _render_shares(picture, levels) if levels else ""
         set_visible(self.shares, bool(levels))
         set_visible(self.table, bool(numbers))
-        set_visible(self.chart, len(numbers) > 1)  # a line needs two points
-        if not numbers:
-            return
-        deviations = np.column_stack([profile.deviations for profile in numbers])
-        ranges = np.fmax.reduce(deviations) - np.fmin.reduce(deviations)
-        columns = np.sort(np.argsort(-ranges, kind="stable")[:_MAX_COLUMNS])
+        ranges = [np.ptp(np.nan_to_num(profile.deviations)) for profile in numbers]
+        columns = np.sort(np.argsort(np.negative(ranges), kind="stable")[:_MAX_COLUMNS])
         listed = [numbers[j] for j in columns]
         self.table.value = _render_centres(picture, listed, len(numbers))
-        if len(numbers) > 1:
-            self._draw_lines(picture, listed)
+        # A line needs two points, and a cluster that has only zeros gives none.
+        drawn = [profile for profile in listed if not np.isnan(profile.means).any()]
+        set_visible(self.chart, len(drawn) > 1)
+        if len(drawn) > 1:
+            self._draw_lines(picture, drawn)
 
     def _draw_lines(self, picture: Picture, profiles: list[NumberProfile]) -> None:
         clusters, deviations = picture.clusters, [profile.deviations for profile in profiles]
@@ -69,7 +68,7 @@ class Profiles(View):
             self.lines.y = np.tile(y_positions.astype(float), (len(clusters), 1))
         axis = self.chart.y_axis
         axis.scale.min, axis.scale.max = -0.5, len(profiles) - 0.5
-        labels = [_shorten_label(picture.names[one.column] or " ") for one in profiles]
+        labels = [_shorten_label(picture.names[one.column] + one.suffix or " ") for one in profiles]
         self.chart.set_margins(left=round(20 + _PIXELS_PER_CHARACTER * max(map(len, labels))))
         with axis.hold_sync():
             axis.tick_values = y_positions
@@ -81,9 +80,9 @@ def _render_centres(picture: Picture, profiles: list[NumberProfile], total_count
     preprocessor, body = picture.prepared.preprocessor, [_get_size_row(picture)]
     for profile in profiles:
         centres = to_user_values(preprocessor, profile.column, profile.means)
-        name = picture.names[profile.column] + profile.suffix
-        body.append([name, *(format_value(value, 5) or "–" for value in centres)])
-    swatches = (render_swatch(picture.colours[j], f"Cluster {j}") for j in picture.clusters)
+        name = render_block("wrap", picture.names[profile.column] + profile.suffix)
+        body.append([name, *(format_estimate(value, 5) or "–" for value in centres)])
+    swatches = (render_swatch(picture.colours[j], j) for j in picture.clusters)
     notes = [f"The {len(profiles)} columns that differ most."] * (len(profiles) < total_count)
     if any(has_named_levels(preprocessor, profile.column) for profile in profiles):
         notes.append("For ordered categories, the table gives the level nearest to the centre.")

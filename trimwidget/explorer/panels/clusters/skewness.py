@@ -8,7 +8,7 @@ import numpy as np
 from ...._utils.text import list_names
 from ....models.likelihood import compute_bic
 from ....reporting.profiles import compute_profiles, has_named_levels, to_user_values
-from ...formatting import format_number, format_value
+from ...formatting import format_estimate, format_number
 from ...plots.main import MainView
 from ...state import State
 from ...state.linked import make_linked_state, synchronize_state
@@ -48,8 +48,8 @@ class Skewness(View):
                     (
                         render_swatch(picture.colours[cluster], cluster) if a == 0 else "",
                         prepared.names[j] + profile.suffix,
-                        *(format_value(value, 4) for value in (mean, location)),
-                        *(format_value(value, 3) + unit for value in skew),
+                        *(format_estimate(value, 4) for value in (mean, location)),
+                        *(format_estimate(value, 3) + unit for value in skew),
                     )
                     for cluster, mean, location, skew in zip(
                         clusters,

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ....diagnostics import explain_row, standout_columns
 from ....preprocessing.schema import CATEGORICAL
-from ...formatting import format_number, format_value
+from ...formatting import format_estimate, format_number, format_value
 from ...state import State
 from ...state.picture import Picture, to_fit_indices
 from ...widgets.buttons import ClickableHTML, render_button
@@ -134,11 +134,12 @@ def _render_columns(picture: Picture, row: int) -> str:
     body, notable = [], []
     for record in records:
         value, is_level = format_value(record.value), record.Index in categorical
-        if (is_level or record.value == 0) and getattr(record, "probability", math.nan) >= 0:
+        involves_zero = 0 in (record.value, record.expected)
+        if (is_level or involves_zero) and getattr(record, "probability", math.nan) >= 0:
             value += f"\N{NO-BREAK SPACE}({_format_probability(record.probability)})"
         cells = [value + " (trimmed)" * record.trimmed or "missing"]
-        cells += [format_value(record.centre, 4)] * shows_centres
-        cells.append(format_value(record.expected, 4))
+        cells += [format_estimate(record.centre, 4)] * shows_centres
+        cells.append(format_estimate(record.expected, 4))
         body.append(
             (
                 render_block("wrap", record.Index),

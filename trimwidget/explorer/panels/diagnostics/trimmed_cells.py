@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from ...._utils.text import format_count
-from ...formatting import format_value
+from ...formatting import format_estimate, format_value
 from ...state import State
 from ...state.picture import Picture
 from ...state.reports import TrimmedCells, find_trimmed_cells
@@ -78,7 +78,7 @@ class TrimmedCellMap(View):
                 min(1.0, abs(residual) / _FULL_TINT_RESIDUAL),
                 prepared.names[column],
                 observed=format_value(observed),
-                expected=format_value(cells.expected[index], 4),
+                expected=format_estimate(cells.expected[index], 4),
             )
 
         body = [
