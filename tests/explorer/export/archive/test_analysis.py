@@ -223,7 +223,7 @@ def test_format_version_1_opens_whole(load, tmp_path):
     actual = pd.read_csv(explorer.save(tmp_path / "labels.csv"), sep=";", dtype=str)
     pd.testing.assert_frame_equal(actual[expected.columns], expected)
     assert (explorer.k, explorer.alpha, explorer.cell_alpha) == (2, 0.1, 0.05)
-    assert explorer.prepared.scaling.is_log.tolist() == [False, True, *[False] * 4]
+    assert explorer.prepared.scaling.is_log.tolist() == [False, True, False]
     assert explorer.pinned_picture.settings["k"] == 3
     assert (explorer.axes, explorer.selection, explorer.colour_column) == ((2, 1), [1, 4], "sex")
     assert len(explorer.table.undo_stack) == 2
@@ -236,7 +236,7 @@ def test_format_version_2_opens_whole(load):
     assert explorer.prepared.schema.types[3:] == ("categorical", "ordinal", "zero_inflated")
     assert explorer.prepared.schema.levels[3:5] == (("female", "male"), ("short", "medium", "tall"))
     assert explorer.scale == {"BMI": "log", "Bfat": "asinh", "Fe": "log"}
-    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, False]
+    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, *[False] * 4]
     np.testing.assert_array_equal(explorer.model.predict(explorer.data), explorer.model.labels_)
 
 
