@@ -18,7 +18,7 @@ def compute_contours(
     """The clusters' marginal highest-density regions, in the coordinates `values @ basis`."""
     if family.has_skewness:
         outlines, arrows = compute_skew_normal_contours(
-            family, parameters, CONTOUR_PROBABILITY, basis
+            family.continuous, parameters, CONTOUR_PROBABILITY, basis
         )
         return Region(outlines, CONTOUR_CAPTION, arrows)
     centres = family.compute_moments(parameters, 0.0)[0]
