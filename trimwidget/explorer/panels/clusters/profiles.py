@@ -36,7 +36,7 @@ class Profiles(View):
         super().__init__(state, "tw-profiles")
         self.chart = Chart(
             y_scale=make_scale(reverse=True, allow_padding=False),
-            x_label="Standard deviations from the overall mean",
+            x_label="SDs from the overall mean",
         )
         self.chart.y_axis.grid_lines = "solid"
         self.lines = self.chart.add_lines(marker="circle", marker_size=40)
