@@ -14,6 +14,7 @@ from ... import datasets
 from ..._utils.validation import check_integer
 from ...fit import Fit
 from ...models import Family
+from ...models.categorical.family import add_discrete_columns
 from ...models.options import Option
 from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
@@ -115,14 +116,23 @@ class State(StateTraits):
     @property
     def family(self) -> Family:
         """The model for the current settings and rows, which declares its capabilities."""
-        return self.make_estimator().check_settings().adapt_to(self.data)
+        estimator, data = self.make_estimator(), self.data
+        family = estimator.check_settings().adapt_to(data)
+        if data.numeric_count or not family.has_density:
+            return family
+        # With categorical columns alone, a model has neither a constraint nor skewness.
+        return add_discrete_columns(estimator._make_family_for(data, ()).adapt_to(data), data)
 
     @property
     def applicable_options(self) -> list[Option]:
-        """The options of the current estimator that apply with its current parameters."""
-        parameters = self.parameters
-        options = METHODS[self.method].estimator.options
-        return [option for option in options if option.is_applicable(parameters)]
+        """The options of the current estimator that apply to its parameters and the columns."""
+        parameters, schema = self.parameters, self.prepared.schema
+        return [
+            option
+            for option in METHODS[self.method].estimator.options
+            if option.is_applicable(parameters)
+            and (not option.column_types or schema.has_type(*option.column_types).any())
+        ]
 
     @property
     def settled_picture(self) -> Picture | None:

@@ -233,8 +233,10 @@ def test_format_version_1_opens_whole(load, tmp_path):
 
 def test_format_version_2_opens_whole(load):
     explorer = load(SAMPLE_FILE.with_stem("version-2"))
+    assert explorer.prepared.schema.types[3:] == ("categorical", "ordinal", "zero_inflated")
+    assert explorer.prepared.schema.levels[3:5] == (("female", "male"), ("short", "medium", "tall"))
     assert explorer.scale == {"BMI": "log", "Bfat": "asinh", "Fe": "log"}
-    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, False]
+    assert explorer.prepared.scaling.is_asinh.tolist() == [False, True, *[False] * 4]
     np.testing.assert_array_equal(explorer.model.predict(explorer.data), explorer.model.labels_)
 
 
@@ -248,6 +250,7 @@ def test_format_version_2_opens_whole(load):
         ("table/revision", 99, "damaged"),
         ("table/columns", ["absent"], "no column 'absent'"),
         ("table/requested_scale", {"sex": "cubic"}, "cubic"),
+        ("table/levels", [[]], "column_types and levels"),
         ("fit/settings/k", 10**9, "k="),
         ("fit/labels", "pin/labels.npy", "labels do not match"),
         ("fit/labels", "../labels.npy", "missing"),

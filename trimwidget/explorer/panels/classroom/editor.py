@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ....preprocessing.columns import locate_columns, to_numbers
+from ....preprocessing.schema import CATEGORICAL, CONTINUOUS, ORDINAL, ZERO_INFLATED
+from ....preprocessing.spreads import drop_missing
 from ....tables import Prepared
 from ...plots.scatter import PointerEvent
 from ...state import State
@@ -37,10 +39,10 @@ class Editor:
                 self._is_dragging = True
 
     def add_row(self, pointer: PointerEvent) -> None:
-        """In the directions that are not plotted, the new row takes the median."""
+        """In the directions that are not plotted, the new row takes the median or modal level."""
         if pointer.phase == "up":
             prepared = self.state.prepared
-            values = self._project_to_pointer(pointer, np.nanmedian(prepared.values, axis=0))
+            values = self._project_to_pointer(pointer, _compute_typical_row(prepared))
             self.state.edit(
                 replace_row(_append_empty_row(prepared), len(prepared.rows), values),
                 np.append(self.state.table.revision.row_changes, np.int8(ADDED)),
@@ -75,18 +77,48 @@ class Editor:
 
     def _project_to_pointer(self, pointer: PointerEvent, values: np.ndarray) -> np.ndarray:
         """The nearest point to `values` that is drawn at the pointer."""
-        assert self.state.plane is not None
-        basis = self.state.plane.basis
-        return values + (pointer.point - values @ basis) @ np.linalg.pinv(basis)
+        plane, data = self.state.plane, self.state.data
+        assert plane is not None
+        if plane.columns is not None and any(plane.level_axes):
+            moved = values.copy()
+            for j, axis, position in zip(
+                plane.columns, plane.level_axes, pointer.point, strict=True
+            ):
+                moved[j] = position if axis is None else axis.to_values(np.array([position]))[0]
+            return moved
+        # A row jumps in a projection when a level or a zero changes, so those cells are kept.
+        basis = plane.basis * self.state.prepared.schema.has_type(CONTINUOUS, ORDINAL)[:, None]
+        if not basis.any():
+            raise ValueError(
+                'This projection has no continuous or ordinal column. Choose the view "Two '
+                'columns" to move a row to another level, or to add one.'
+            )
+        position = plane.linear_map.apply(values[None], data.encoding)[0]
+        return values + (pointer.point - position) @ np.linalg.pinv(basis)
+
+
+def _compute_typical_row(prepared: Prepared) -> np.ndarray:
+    """Scaled values: each column's median, or its most frequent level if it is categorical."""
+    values = np.nanmedian(prepared.values, axis=0)
+    for j in np.flatnonzero(prepared.schema.has_type(CATEGORICAL)):
+        levels, counts = np.unique(drop_missing(prepared.values[:, j])[0], return_counts=True)
+        values[j] = levels[counts.argmax()]
+    return values
 
 
 def replace_row(prepared: Prepared, row: int, values: np.ndarray) -> Prepared:
-    """A copy in which a fitted row has other scaled values."""
+    """A copy in which a fitted row has other scaled values, rounded to what its types allow."""
     frame = prepared.frame.copy(deep=False)
     scaled, original = prepared.values.copy(), prepared.original.copy()
-    for j in np.flatnonzero((values != scaled[row]) & ~np.isnan(values)):
-        original[row, j] = prepared.to_original(values)[j]
-        _set_cell(frame, prepared.rows[row], prepared.positions[j], original[row, j])
+    for j in np.flatnonzero((values != scaled[row]) & ~np.isnan(values)).tolist():
+        value = _to_valid_cell(prepared, j, values)
+        if value == original[row, j]:
+            continue
+        original[row, j] = value
+        if prepared.schema.is_indexed(j):
+            _set_level(frame, prepared, row, j, value)
+        else:
+            _set_cell(frame, prepared.rows[row], prepared.positions[j], value)
     scaled[row] = prepared.to_scaled(original[row])
     return replace(prepared, frame=frame, values=scaled, original=original)
 
@@ -123,6 +155,27 @@ def _append_empty_row(prepared: Prepared) -> Prepared:
         values=np.vstack([prepared.values, empty_row]),
         weights=None if prepared.weights is None else np.append(prepared.weights, 1.0),
     )
+
+
+def _to_valid_cell(prepared: Prepared, j: int, values: np.ndarray) -> float:
+    """The cell of `Prepared.original` nearest to scaled `values[j]` that column j can hold."""
+    schema, value = prepared.schema, float(prepared.to_original(values)[j])
+    if schema.levels[j]:
+        known = schema.get_level_values(j)
+        return float(known[np.abs(known - value).argmin()])
+    if schema.types[j] == ZERO_INFLATED and values[j] <= prepared.to_scaled(0.0, j):
+        return 0.0
+    return value
+
+
+def _set_level(frame: pd.DataFrame, prepared: Prepared, row: int, j: int, code: float) -> None:
+    """Copy the cell of another row with that level, which keeps the column's dtype and spelling."""
+    cells = frame.iloc[:, prepared.positions[j]].copy()
+    if len(source_rows := prepared.rows[prepared.original[:, j] == code]):
+        cells.iloc[prepared.rows[row]] = cells.iloc[source_rows[0]]
+    else:  # every row with that level was deleted
+        cells.iloc[prepared.rows[row]] = prepared.schema.levels[j][int(code)]
+    frame.isetitem(prepared.positions[j], cells.array)
 
 
 def _set_cell(frame: pd.DataFrame, row: int, column: int, value: float) -> None:
