@@ -30,11 +30,11 @@ _MAX_SAMPLE_SIZE = 20_000  # for all steps but the last
 class ReweightingResult(NamedTuple):
     """Normal clusters and their assignment of the rows."""
 
-    sizes: Array  # (k,), in rows
     centres: Array  # (k, p)
     covariances: Array  # (k, p, p), corrected for truncation
-    squared_distances: Array  # (k, n)
+    squared_distances: Array  # (n,), to each row's cluster
     labels: Array  # (n,), `TRIMMED` beyond the cutoff, `NO_CLUSTER` with no observed cell
+    sizes: Array  # (k,), in rows
     trimmed_fraction: float  # of the total weight
 
 
@@ -51,6 +51,8 @@ def reweight(
     `model` is a fitted estimator or a `Fit`, and `X` its training rows. Clusters are assumed to be
     normal, and each is bounded by its ellipsoid of probability 1 − `level`. They keep the fit's
     covariance structure. Trimmed cells count as missing, and a row is judged on its other cells.
+    Categorical and ordinal columns are not judged: with any, each row stays in its fitted cluster,
+    and `means` and `covariances` cover the other columns.
 
     The result has the index of `X`, and the columns `cluster` (−1 if still trimmed), `distance`
     (Mahalanobis, to the nearest cluster) and `restored`. Its `attrs` hold `alpha`, the fraction
@@ -67,40 +69,83 @@ def reweight(
     if not 0 < check_fraction("level", level) <= 0.5:
         raise ValueError(f"level={level!r} is not valid: use a fraction with 0 < level <= 0.5.")
     fit, data = check_training_data(model, X, sample_weight)
-    code = get_covariance_code(fit.family)
-    check_full_rank(data, code)
-    if fit.cell_mask.any():
-        values = np.where(fit.cell_mask, np.nan, data.values)
-        data = Data(values, data.weights, index=data.index, preprocessor=data.preprocessor)
-    clusters = np.flatnonzero(fit.sizes)
-    centres, covariances = fit.centres.copy(), fit.covariances.copy()
-    kept_fraction = fit.kept_weight / data.total_weight
-    result = run_reweighting(
-        data,
-        kept_fraction,
-        centres[clusters],
-        covariances[clusters],
-        level,
-        progress_callback,
-        code,
+    columns = _select_judged_columns(data)
+    check_full_rank(_take_columns(data, data.numbers, columns), get_covariance_code(fit.family))
+    result = reweight_fit(fit, data, level, progress_callback)
+    table = pd.DataFrame(
+        {
+            "cluster": result.labels,
+            "distance": np.sqrt(result.squared_distances),
+            "restored": (fit.labels == TRIMMED) & (result.labels >= 0),
+        },
+        get_row_index(data),
     )
-    columns = {
-        "cluster": np.where(result.labels < 0, result.labels, clusters[result.labels.clip(min=0)]),
-        "distance": np.sqrt(result.squared_distances.min(axis=0)),
-        "restored": (fit.labels == TRIMMED) & (result.labels >= 0),
-    }
-    table = pd.DataFrame(columns, get_row_index(data))
-    centres[clusters], covariances[clusters] = result.centres, result.covariances
-    slopes = np.exp(-data.scaling.compute_log_jacobian(centres))  # for the delta method
+    scaling = data.scaling.take(data.numeric_columns[columns].tolist())
+    slopes = np.exp(-scaling.compute_log_jacobian(result.centres))  # for the delta method
     table.attrs = {
         "alpha": result.trimmed_fraction,
         "contamination": estimate_contamination(result.trimmed_fraction, level),
         # Lists, because pandas compares attrs with == when it joins tables.
-        "weights": np.bincount(clusters, result.sizes / result.sizes.sum(), fit.k).tolist(),
-        "means": data.scaling.undo(centres).tolist(),
-        "covariances": (covariances * slopes[:, :, None] * slopes[:, None, :]).tolist(),
+        "weights": (result.sizes / result.sizes.sum()).tolist(),
+        "means": scaling.undo(result.centres).tolist(),
+        "covariances": (result.covariances * slopes[:, :, None] * slopes[:, None, :]).tolist(),
     }
     return table
+
+
+def _select_judged_columns(data: Data) -> Array:
+    """The indices, among the numeric columns, of those that are not ordinal."""
+    if data.encoding is None:
+        return np.arange(data.p)
+    columns = np.flatnonzero(data.encoding.rounding_steps[data.numeric_columns] == 0)
+    if not len(columns):
+        raise ValueError(
+            "Reweighting needs a continuous column: every level of a categorical or ordinal "
+            "column is a valid value."
+        )
+    return columns
+
+
+def _take_columns(data: Data, numbers: Array, columns: Array) -> Data:
+    """The `columns` of (n, numeric_count) `numbers`, with the weights and names of `data`."""
+    if numbers is data.values:
+        return data
+    names = None if data.names is None else [data.names[j] for j in data.numeric_columns[columns]]
+    return Data(numbers[:, columns], data.weights, names)
+
+
+def reweight_fit(
+    fit: Fit, data: Data, level: float, progress_callback: ProgressCallback
+) -> ReweightingResult:
+    """`reweight` for a fit of `data`, in scaled units and with no validation."""
+    columns, numbers = _select_judged_columns(data), data.numbers
+    if fit.cell_mask.any():
+        numbers = np.where(fit.cell_mask[:, data.numeric_columns], np.nan, numbers)
+    judged, clusters = _take_columns(data, numbers, columns), np.flatnonzero(fit.sizes)
+    centres, covariances = fit.numeric_moments
+    centres, covariances = centres[:, columns], covariances[:, columns[:, None], columns]
+    # Distances ignore the levels, so the fit's assignment stands where there are any.
+    assignments = None
+    if data.encoding is not None:
+        assignments = clusters.searchsorted(fit.nearest).clip(max=len(clusters) - 1)
+    result = _run_reweighting(
+        judged,
+        fit.kept_weight / data.total_weight,
+        centres[clusters],
+        covariances[clusters],
+        assignments,
+        level,
+        progress_callback,
+        get_covariance_code(fit.family),
+    )
+    centres[clusters], covariances[clusters] = result.centres, result.covariances
+    labels = np.where(result.labels < 0, result.labels, clusters[result.labels.clip(min=0)])
+    labels[judged.empty_rows] = fit.nearest[judged.empty_rows]
+    sizes = np.bincount(labels + 1, data.row_weights * data.rows_per_weight, fit.k + 1)
+    labels[data.empty_rows] = NO_CLUSTER
+    return ReweightingResult(
+        centres, covariances, result.squared_distances, labels, sizes[1:], sizes[0] / sizes.sum()
+    )
 
 
 def estimate_contamination(trimmed_fraction: float, level: float) -> float:
@@ -114,16 +159,27 @@ def check_full_rank(data: Data, covariance_code: str) -> None:
         raise ValueError(f"Reweighting needs linearly independent columns. {data.notes[0]}")
 
 
-def run_reweighting(
+def _run_reweighting(
     data: Data,
     kept_fraction: float,
     centres: Array,
     covariances: Array,
+    assignments: Array | None,
     level: float,
     progress_callback: ProgressCallback,
     covariance_code: str,
 ) -> ReweightingResult:
-    """Reweight from a fit's kept fraction, (k, p) centres and (k, p, p) covariances."""
+    """Reweight from a fit's kept fraction, (k, p) centres and (k, p, p) covariances.
+
+    Each row belongs to its nearest cluster, unless (n,) `assignments` are given.
+    """
+
+    def assign(rows: Array | slice) -> tuple[Array, Array]:
+        distances = compute_squared_distances(all_values[rows], centres, covariances)
+        if assignments is None:
+            return _find_nearest(distances)
+        return assignments[rows], np.take_along_axis(distances, assignments[None, rows], 0)[0]
+
     all_values = np.ascontiguousarray(data.values)
     all_weights = data.row_weights * data.rows_per_weight
     all_cell_counts = data.p - np.isnan(all_values).sum(axis=1)
@@ -137,7 +193,8 @@ def run_reweighting(
     for step, fraction in enumerate([*np.linspace(kept_fraction, 1.0, _STEP_COUNT), 1.0, 1.0]):
         if step == _STEP_COUNT + 1:
             values, weights, cell_counts = all_values, all_weights, all_cell_counts
-        nearest, distances = _find_nearest(compute_squared_distances(values, centres, covariances))
+            sample = slice(None)
+        nearest, distances = assign(sample)
         is_inlier = is_kept = distances <= cutoffs[cell_counts]
         if fraction < 1:
             ranks = distances
@@ -167,14 +224,11 @@ def run_reweighting(
         covariances = impose_structure(covariance_code, data, sizes, covariances)
         if progress_callback is not None:
             progress_callback((step + 1) / (_STEP_COUNT + 2), None)
-    all_distances = compute_squared_distances(values, centres, covariances)
-    nearest, distances = _find_nearest(all_distances)
+    nearest, distances = assign(sample)
     labels = np.where(distances <= cutoffs[cell_counts], nearest, TRIMMED)
     sizes = np.bincount(labels + 1, weights, len(centres) + 1)
-    labels[data.empty_rows] = NO_CLUSTER
-    trimmed_fraction = sizes[0] / sizes.sum()
     return ReweightingResult(
-        sizes[1:], centres, covariances, all_distances, labels, trimmed_fraction
+        centres, covariances, distances, labels, sizes[1:], sizes[0] / sizes.sum()
     )
 
 

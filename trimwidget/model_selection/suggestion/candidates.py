@@ -1,162 +1,128 @@
-"""The candidates: a mixture for each number of clusters and each model that stays competitive."""
+"""The candidates: Gaussian mixtures of several structures, and their ranking."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..._utils.typing import Array
 from ...data import Data
-from ...estimators import TClust
+from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...fit import Fit
-from ...tables import Scaling
-from .columns import dequantize, find_symmetrizing_offsets, make_scaling
-from .mixtures import (
-    MIN_CLUSTER_ROWS,
-    SKEW_NORMAL,
-    Mixture,
-    MixtureFitter,
-    compute_background,
-    get_constraint_options,
-)
-from .pilot import MAX_ALPHA, Pilot, can_estimate_correlations, fit_pilot
+from ...models.likelihood import compute_bic
+from .agreement import MODULARITY_WEIGHT, RESOLUTION, NeighbourGraph, score_partitions
+from .columns import MIN_CLUSTER_ROWS
+from .sample import Sample
 
-# The structure whose search gives a start, and the models that are fitted from that start. A tied
-# search sees past correlations, and a spherical one with free volumes finds diffuse groups.
-_MODELS_BY_START = {"EEE": ("EEE", "VEE", "VVV"), "VII": ("EEI", "VVI", "VEE", "VVV")}
-_MODELS = sorted({model for models in _MODELS_BY_START.values() for model in models})
-# The second search hardly trims, since the pilot may take a diffuse group for outliers.
-_MAX_ALPHA_BY_START = {"EEE": MAX_ALPHA, "VII": 0.02}
-_START_CLIP = 6.0
-# All models are fitted up to the first k. A rate of improvement is extrapolated this many steps.
-_MIN_LAST_K, _LOOKAHEAD_STEPS = 4, 5
-_MAX_K = 30
-_TYPICAL_COUNT = 30  # of candidates, for the progress bar
+STRUCTURES = ("EII", "VII", "VVI", "EEE", "VEE", "VVV")
+_MAX_K, _SHORTLIST_LENGTH = 30, 6
+# It only keeps a covariance from becoming singular.
+_MAX_EIGENVALUE_RATIO = 1000.0
+# Beyond this, correlations cost too much time to estimate.
+_MAX_CORRELATED_COLUMNS = 50
+# Of partitions with a higher Rand index, the structure with the best BIC is proposed.
+_MIN_EQUIVALENT_INDEX = 0.97
 
 
-def fit_candidates(
-    given: Array,
-    scaling: Scaling | None,
-    ks: Sequence[int] | None,
-    seed: int,
-    report_progress: Callable[[float], None],
-) -> tuple[list[Mixture], Pilot]:
-    """The candidates for rows in the original units, best first, and the pilot behind them."""
-    values = dequantize(given, np.random.default_rng(seed))
-    pilot = fit_pilot(values, given, scaling, seed, lambda: report_progress(0.0))
-    is_outlier = pilot.mixture.inlier_probabilities < 0.5
-    background = compute_background(values, values[is_outlier])
-    fitter = MixtureFitter(values, pilot.mixture.scaling, pilot.is_wrong, background)
-    path = _MixturePath(fitter, pilot, seed, report_progress)
-    max_k = min(len(given) // (2 * MIN_CLUSTER_ROWS), Data(given).standardize().distinct.n)
-    if ks is None:
-        path.extend(min(max_k, _MAX_K))
-    for k in (k for k in ks or () if k <= max_k):
-        path.fit(k)
-    mixtures = path.mixtures
-    if (ks is None or 1 in ks) and not is_outlier.all():
-        skewed = _fit_skewed_groups(values, pilot, background, fitter)
-        mixtures += [one for one in skewed if scaling is None or one.scaling is scaling]
-    mixtures = [mixture for mixture in mixtures if ks is None or mixture.k in ks]
-    return sorted(mixtures, key=lambda mixture: mixture.criterion), pilot
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    structure: str
+    fit: Fit  # of the sample
+    bic: float
 
 
-class _MixturePath:
-    """Gaussian mixtures for increasing k. Each search also starts from the one before it."""
+class CandidateSearch:
+    """Ward's tree and spectral clustering choose the values of k, give starts, and vote."""
 
     def __init__(
         self,
-        fitter: MixtureFitter,
-        pilot: Pilot,
+        sample: Sample,
+        ks: Sequence[int] | None,
         seed: int,
-        report_progress: Callable[[float], None],
+        check_cancelled: Callable[[], None],
     ) -> None:
-        self.mixtures: list[Mixture] = []
-        self._fitter, self._report_progress = fitter, report_progress
-        self._contamination = pilot.mixture.contamination
-        self._data = Data(pilot.completed.clip(-_START_CLIP, _START_CLIP))
-        self._options = get_constraint_options(self._data.p)
-        self._options |= {"effort": "quick", "random_state": seed, "n_jobs": 1}
-        self._starts: dict[str, list[Fit]] = defaultdict(list)
-        self._criteria: dict[str, dict[int, float]] = defaultdict(dict)  # by model and k
+        self._sample, self._seed, self._check_cancelled = sample, seed, check_cancelled
+        self._graph, self._points = NeighbourGraph(sample.points), Data(sample.points)
+        self._candidates: list[Candidate] = []
+        self._votes: list[dict[int, Array]] = []
+        max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, self._graph.distinct_count)
+        self.ks = [k for k in ks or range(_MAX_K + 1) if 1 < k <= max_k]  # most promising first
+        if self.ks:
+            self._votes = self._graph.cut(sorted({*self.ks, 2}), check_cancelled)
+            scores = self._score([])[0].reshape(len(self._votes), -1).max(axis=0)
+            self.ks.sort(key=dict(zip(self._votes[0], -scores, strict=True)).__getitem__)
+            self.ks = self.ks if ks else self.ks[:_SHORTLIST_LENGTH]
 
-    @property
-    def _best_criterion(self) -> float:
-        return min(mixture.criterion for mixture in self.mixtures)
+    def fit(self, k: int) -> None:
+        """Add a candidate for each structure that the rows support, from the best of the starts."""
+        data, size = self._sample.data, self._sample.effective_size
+        partitions = [np.zeros(data.n, int)]
+        if k > 1:
+            kmeans = TrimmedKMeans(k, alpha=0.0, random_state=self._seed, n_jobs=1)
+            partitions = [kmeans.preview(self._points).nearest, *(v[k] for v in self._votes)]
+        starts = [_make_start(data, labels) for labels in partitions]
+        for structure in _select_structures(size, data.numeric_count, k):
+            estimator = TrimmedGaussianMixture(k, alpha=0.0, covariance_type=structure)
+            estimator.set_params(c=_MAX_EIGENVALUE_RATIO, random_state=self._seed, n_jobs=1)
+            self._check_cancelled()
+            fit = estimator.refine(data, starts, lambda _: self._check_cancelled())
+            if k == 1 or fit.sizes.min() * size >= (MIN_CLUSTER_ROWS - 1) * data.n:
+                bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
+                self._candidates.append(Candidate(structure, fit, bic))
 
-    def fit(self, k: int, selected: Collection[str] = _MODELS) -> bool:
-        """Fit the selected models that the rows can support. Returns whether there were any."""
-        n, p, count = self._data.n, self._data.p, len(self.mixtures)
-        for structure, all_models in _MODELS_BY_START.items():
-            models = [
-                model
-                for model in all_models
-                if model in selected
-                and (model.endswith("I") or can_estimate_correlations(n, p))
-                and (model != "VVV" or k * (p + 2) <= n)
-            ]
-            if not models:
-                continue
-            self._report_progress(len(self.mixtures) / (len(self.mixtures) + _TYPICAL_COUNT))
-            alpha = min(self._contamination, _MAX_ALPHA_BY_START[structure])
-            estimator = TClust(k, alpha=alpha, covariance_type=structure, **self._options)
-            start = estimator.solve(self._data, self._starts[structure])
-            self._starts[structure] = [start]
-            for model in models:
-                self.mixtures.append(self._fitter.fit(model, start.parameters, alpha))
-                criteria = self._criteria[model]
-                criteria[k] = min(criteria.get(k, np.inf), self.mixtures[-1].criterion)
-        return len(self.mixtures) > count
+    def rank(self) -> list[tuple[Candidate, float]]:
+        """The best candidate for each k that has any, with its score; the highest first."""
+        splits = [one for one in self._candidates if one.fit.k > 1]
+        ranking = []
+        if singles := [one for one in self._candidates if one.fit.k == 1]:
+            ranking = [(min(singles, key=_get_bic), MODULARITY_WEIGHT * (1 - RESOLUTION))]
+        if splits:
+            scores, indices = self._score(splits)
+            for k in {one.fit.k for one in splits}:
+                members = [i for i, one in enumerate(splits) if one.fit.k == k]
+                best = max(members, key=scores.__getitem__)
+                same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
+                ranking.append((min(same, key=_get_bic), float(scores[best])))
+        return sorted(ranking, key=lambda pair: -pair[1])
 
-    def _is_competitive(self, model: str, k: int) -> bool:
-        """Whether it led at k − 1 or k − 2, or would soon lead at its recent rate."""
-        first, second, last = (self._criteria[model].get(k - steps, np.inf) for steps in (3, 2, 1))
-        if not np.isfinite([first, second, last]).all():
-            return min(second, last) <= self._best_criterion
-        improvement = max((first - last) / 2, second - last, 0)
-        return min(second, last - _LOOKAHEAD_STEPS * improvement) <= self._best_criterion
-
-    def extend(self, max_k: int) -> None:
-        """Raise k while any model is competitive."""
-        k, min_last_k = 1, _MIN_LAST_K
-        while k <= max_k:
-            models = [
-                model for model in _MODELS if k <= min_last_k or self._is_competitive(model, k)
-            ]
-            if self.fit(k, models):
-                k += 1
-                continue
-            # With many groups the criterion can stall until nearly all have a cluster.
-            min_last_k = min(2 * k, max_k)
-            if min_last_k == k or not self._is_competitive_at(min_last_k):
-                return
-
-    def _is_competitive_at(self, k: int) -> bool:
-        """Whether the tied model leads at this larger k, or would after gaining as much again."""
-        model = "EEE" if can_estimate_correlations(self._data.n, self._data.p) else "EEI"
-        previous, starts = min(self._criteria[model].values()), self._starts.copy()
-        self.fit(k, [model])
-        self._starts = starts
-        criterion = self._criteria[model][k]
-        return criterion < previous and 2 * criterion - previous <= self._best_criterion
+    def _score(self, candidates: Sequence[Candidate]) -> tuple[Array, Array]:
+        """For the candidates, and then the votes."""
+        partitions = [one.fit.nearest for one in candidates]
+        methods = [one.structure for one in candidates]
+        for index, votes in enumerate(self._votes):
+            partitions += votes.values()
+            methods += [f"vote {index}"] * len(votes)
+        return score_partitions(partitions, methods, self._graph)
 
 
-def _fit_skewed_groups(
-    values: Array, pilot: Pilot, background: Array, fitter: MixtureFitter
-) -> list[Mixture]:
-    """Single groups that several normal clusters could otherwise imitate.
+def _get_bic(candidate: Candidate) -> float:
+    return candidate.bic
 
-    One is normal after the most symmetrizing shifted logarithms, and the other is skew-normal.
-    """
-    mixture, (n, p) = pilot.mixture, values.shape
-    is_inlier = mixture.inlier_probabilities >= 0.5
-    offsets = find_symmetrizing_offsets(np.where(pilot.is_wrong, np.nan, values)[is_inlier])
-    log_fitter = MixtureFitter(values, make_scaling(values, offsets), pilot.is_wrong, background)
-    start = {"weights": np.ones(1), "means": np.zeros((1, p)), "covariances": np.eye(p)[None]}
-    if not can_estimate_correlations(n, p):
-        return [log_fitter.fit("EEI", start, mixture.contamination)]
-    normal = fitter.fit("EEE", start, mixture.contamination)
-    return [
-        log_fitter.fit("EEE", start, mixture.contamination),
-        fitter.fit(SKEW_NORMAL, normal.parameters, normal.contamination),
-    ]
+
+def _select_structures(n: int, p: int, k: int) -> Sequence[str]:
+    """For n rows with p numbers each."""
+    if p < 2:
+        return STRUCTURES[: p + 1]
+    if p > min(n / 2, _MAX_CORRELATED_COLUMNS):
+        return [code for code in STRUCTURES if code.endswith("I")]
+    return [code for code in STRUCTURES if code != "VVV" or k * (p + 2) <= n]
+
+
+def _make_start(data: Data, labels: Array) -> dict[str, Array]:
+    """The clusters' means, pooled covariance and level frequencies, as an estimator's `init`."""
+    clusters, labels = np.unique(labels, return_inverse=True)
+    members = np.eye(len(clusters))[labels].T
+    numbers = data.numbers
+    means = members @ np.nan_to_num(numbers) / (members @ ~np.isnan(numbers)).clip(min=1)
+    residuals = np.nan_to_num(numbers - means[labels])
+    covariance = residuals.T @ residuals / data.n + 1e-6 * np.eye(data.numeric_count)
+    start = {"weights": members.mean(axis=1), "means": means}
+    start["covariances"] = np.tile(covariance, (len(clusters), 1, 1))
+    if (encoding := data.encoding) is not None:
+        codes, frequencies = encoding.get_codes(data.values), data.level_frequencies
+        counts = members @ (codes[:, :, None] == np.arange(len(frequencies))).any(axis=1)
+        counts += frequencies  # one more row keeps every level possible
+        for levels in encoding.level_slices:
+            counts[:, levels] /= counts[:, levels].sum(axis=1, keepdims=True)
+        start["category_probabilities"] = counts
+    return start

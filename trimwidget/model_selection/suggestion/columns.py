@@ -1,139 +1,103 @@
-"""Column-wise preparation: spreading tied values, and choosing logarithms."""
+"""Column-wise choices that need no model: transforms, wrong cells and relevant columns."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtri
+from scipy.stats import rankdata
 
 from ..._utils.typing import Array
-from ...preprocessing.spreads import DECILE_RANGE_TO_SD, compute_median_and_decile_range
-from ...tables import Scaling
-from ...univariate.column import find_rounding_step
+from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
+from ...tables import Prepared
 
-# A column with more negative cells is not a size. Fewer are taken for errors.
-_MAX_NEGATIVE_FRACTION = 0.1
-# A value that fills this fraction of a column is a point mass, such as a detection limit.
-_MIN_POINT_MASS, _MIN_POINT_MASS_ROWS = 0.2, 5
-# Distances from a logarithm's origin to the smallest value, in standard deviations.
-_OFFSET_GRID = np.geomspace(0.01, 10, 13)
+MIN_CLUSTER_ROWS = 5
+# A column's bulk lies between these quantiles, which a few percent of errors hardly move.
+_BULK_QUANTILES = (0.05, 0.95)
+# A smaller quantile skewness is not worth a change of units.
+_MIN_SKEWNESS = 0.1
+# The fraction of a column's variance that its best split explains: 0.64 if normal, 0.75 if uniform.
+_MIN_SPLIT_FRACTION = 0.8
+_BIN_COUNT, _SIGNIFICANCE = 4, 0.01
 
 
 def get_observed(column: Array) -> Array:
     return column[~np.isnan(column)]
 
 
-def compute_centres_and_spreads(values: Array) -> tuple[Array, Array]:
-    """Medians, and standard deviations from the deciles, which one large cluster cannot shrink."""
-    medians, ranges = np.transpose(
-        [compute_median_and_decile_range(get_observed(c)) for c in values.T]
-    )
-    ranges = np.where(ranges > 0, ranges, np.nanmax(values, axis=0) - np.nanmin(values, axis=0))
-    return medians, np.where(ranges > 0, ranges * DECILE_RANGE_TO_SD, 1.0)
+def _compute_quantiles(values: Array, levels: Sequence[float]) -> Array:
+    """(levels, p), which are 0 for a column with no observed cell."""
+    return np.nanquantile(np.where(np.isnan(values).all(axis=0), 0.0, values), levels, axis=0)
 
 
-def dequantize(values: Array, rng: np.random.Generator) -> Array:
-    """Spread tied values, on which a cluster could otherwise have an unbounded likelihood."""
-    result = values.copy()
-    for column, log_offset in zip(result.T, find_log_offsets(values), strict=True):
-        is_observed = ~np.isnan(column)
-        column[is_observed] = _dequantize_column(column[is_observed], log_offset, rng)
-    return result
+def _compute_skewness(values: Array) -> Array:
+    """(p,), from −1 to 1: how much further the bulk extends above its median than below it."""
+    low, high, median = _compute_quantiles(values, [*_BULK_QUANTILES, 0.5])
+    return (high + low - 2 * median) / np.where(high > low, high - low, np.inf)
 
 
-def _dequantize_column(cells: Array, log_offset: float, rng: np.random.Generator) -> Array:
-    """Spread each value over the rounding step. A point mass at either end counts as censored."""
-    distinct, counts = np.unique(cells, return_counts=True)
-    if len(distinct) == 1:
-        return cells + max(abs(distinct[0]), 1.0) * rng.standard_normal(len(cells))
-    step = distinct[1] - distinct[0] if len(distinct) == 2 else find_rounding_step(distinct)
-    result = cells + step * (rng.random(len(cells)) - 0.5)
-    mode, fraction = distinct[counts.argmax()], counts.max() / len(cells)
-    if fraction < _MIN_POINT_MASS or counts.max() < _MIN_POINT_MASS_ROWS:
-        return result
-    is_mode, origin = cells == mode, mode + log_offset
-    others = cells[~is_mode]
-    if origin > 0:  # the values stay in the logarithm's domain
-        deviations = np.log(np.maximum((others + log_offset) / origin, 1e-9))
-        factors = np.exp(_draw_point_mass(deviations, int(counts.max()), rng))
-        result[is_mode] = (result[is_mode] + log_offset) * factors - log_offset
-    else:
-        result[is_mode] += _draw_point_mass(others - mode, int(counts.max()), rng)
-    return result
+def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
+    """The logarithm, or asinh if a cell is not positive, where it makes `rows` less skewed."""
+    is_amount = prepared.schema.has_type(ZERO_INFLATED)
+    is_eligible = is_amount | prepared.schema.has_type(CONTINUOUS)
+    original = prepared.original[rows]
+    original = np.where(is_amount & (original == 0), np.nan, original)
+    is_positive = is_amount | (np.nanmin(prepared.original, axis=0) > 0)
+    skewness = _compute_skewness(original)
+    transforms = {
+        prepared.names[j]: "log" if is_positive[j] else "asinh"
+        for j in np.flatnonzero(is_eligible & (skewness > _MIN_SKEWNESS))
+    }
+    transformed = _compute_skewness(prepared.choose_scaling(transforms).apply(original))
+    is_improved = dict(zip(prepared.names, np.abs(transformed) < skewness, strict=True))
+    return {name: transform for name, transform in transforms.items() if is_improved[name]}
 
 
-def _draw_point_mass(deviations: Array, count: int, rng: np.random.Generator) -> Array:
-    """Deviations from a point mass, as if its rows filled their quantiles of a normal column."""
-    n = len(deviations) + count
-    below, above = np.count_nonzero(deviations < 0) / n, np.count_nonzero(deviations > 0) / n
-    sign, near, far = (1, below, above) if above >= below else (-1, above, below)
-    edge = ndtri(1 - far)
-    scale = np.median(np.abs(deviations[sign * deviations > 0])) / (ndtri(1 - far / 2) - edge)
-    draws = ndtri(rng.uniform(near, 1 - far, count).clip(min=0.5 / n)) - edge
-    if near > _MAX_NEGATIVE_FRACTION:  # it lies inside the column, and stays centred
-        draws -= np.median(draws)
-    return sign * scale * draws
+def find_extreme_cells(values: Array, original: Array) -> Array:
+    """(n, p): cells that lie further from their column's bulk than the bulk is wide.
 
-
-def find_log_offsets(values: Array) -> Array:
-    """For each column the a of log(x + a), or NaN if a logarithm does not suit it.
-
-    Zeros are moved as far from the positive values as an equal number of those lie from each other.
+    A column's extreme cells are a group, and not marked, if they are as close together in the
+    `original` units as the bulk is.
     """
-    offsets = np.full(values.shape[1], np.nan)
-    for j, column in enumerate(map(get_observed, values.T)):
-        if np.mean(column < 0) <= _MAX_NEGATIVE_FRACTION and len(np.unique(column)) > 2:
-            zero_fraction = np.mean(column == 0)
-            offsets[j] = np.quantile(column[column > 0], zero_fraction) if zero_fraction else 0.0
-    return offsets
+    low, high = _compute_quantiles(values, _BULK_QUANTILES)
+    width = np.where(high > low, high - low, np.inf)
+    is_extreme = (values < low - width) | (values > high + width)
+    for j in np.flatnonzero(is_extreme.sum(axis=0) >= MIN_CLUSTER_ROWS):
+        extreme_width, bulk_width = (
+            np.ptp(np.nanquantile(cells, _BULK_QUANTILES))
+            for cells in (original[is_extreme[:, j], j], original[:, j])
+        )
+        is_extreme[:, j] &= extreme_width > 2 * bulk_width
+    return is_extreme
 
 
-def make_scaling(values: Array, log_offsets: Array) -> Scaling:
-    """Take the logarithm where `log_offsets` is not NaN, and then standardize robustly."""
-    shifted = values + log_offsets
-    smallest = np.fmin.reduce(np.where(shifted > 0, shifted, np.nan))
-    logs = np.log(np.where(shifted <= 0, smallest, shifted))
-    centres, spreads = compute_centres_and_spreads(np.where(np.isnan(log_offsets), values, logs))
-    return Scaling("deciles", centres, spreads, log_offsets=log_offsets)
+def _compute_split_fraction(column: Array) -> float:
+    cells = np.sort(column - column.mean())
+    counts = np.arange(1, len(cells))
+    between = cells.cumsum()[:-1] ** 2 * len(cells) / (counts * counts[::-1])
+    return float(between.max(initial=0.0) / max(cells @ cells, 1e-300))
 
 
-def choose_log_columns(values: Array, labels: Array, log_offsets: Array, is_log: Array) -> Array:
-    """Switch single columns to or from the logarithm, while BIC with a tied covariance improves.
+def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
+    """(p,): the columns that depend on another or have two modes; all of them if none does.
 
-    `values` are complete rows in the original units, with their cluster `labels`.
+    Dependence is a chi-squared test of each pair's quartiles or levels, with Bonferroni's bound.
     """
-    n, p = values.shape
-    scalings = make_scaling(values, np.full(p, np.nan)), make_scaling(values, log_offsets)
-    scaled = np.hstack([scaling.apply(values) for scaling in scalings])
-    log_jacobians = np.concatenate(
-        [scaling.compute_log_jacobian(scaling.apply(values)).sum(axis=0) for scaling in scalings]
-    )
-    memberships = labels == np.unique(labels)[:, None]
-    means = memberships @ scaled / memberships.sum(axis=1, keepdims=True)
-    residuals = scaled - means[np.unique(labels, return_inverse=True)[1]]
-    covariance = residuals.T @ residuals / n + 1e-6 * np.eye(2 * p)
-
-    def compute_log_likelihood(choice: Array) -> float:
-        columns = np.arange(p) + p * choice
-        log_det = np.linalg.slogdet(covariance[np.ix_(columns, columns)])[1]
-        return log_jacobians[columns].sum() - n * log_det / 2
-
-    is_log, best = is_log.copy(), compute_log_likelihood(is_log)
-    for j in np.flatnonzero(~np.isnan(log_offsets)):
-        switched = is_log ^ (np.arange(p) == j)
-        if (log_likelihood := compute_log_likelihood(switched)) > best + math.log(n):
-            is_log, best = switched, log_likelihood
-    return is_log
-
-
-def find_symmetrizing_offsets(values: Array) -> Array:
-    """For each column the a that makes log(x + a) most normal, or NaN if x itself is more so."""
-    offsets = np.full(values.shape[1], np.nan)
-    for j, column in enumerate(map(get_observed, values.T)):
-        if len(column) < 2 or not column.std() > 0:
-            continue
-        candidates = column.std() * _OFFSET_GRID - column.min()
-        logs = np.log(column - column.min() + column.std() * _OFFSET_GRID[:, None])
-        log_likelihoods = -np.log(logs.std(axis=1)) - logs.mean(axis=1)
-        if len(column) * (log_likelihoods.max() + math.log(column.std())) > math.log(len(column)):
-            offsets[j] = candidates[log_likelihoods.argmax()]
-    return offsets
+    p = values.shape[1]
+    ranks = (rankdata(values, axis=0, nan_policy="omit") - 0.5) / (~np.isnan(values)).sum(axis=0)
+    bins = np.where(is_discrete, values, np.floor(_BIN_COUNT * ranks))
+    blocks = []
+    for column in bins.T:
+        indicators = column[:, None] == np.unique(get_observed(column))
+        fractions = indicators.sum(axis=0) / indicators.sum()
+        residuals = (indicators - fractions) / np.sqrt(fractions)
+        blocks.append(residuals * ~np.isnan(column)[:, None])
+    sizes = np.array([block.shape[1] for block in blocks])
+    starts, residuals = sizes.cumsum() - sizes, np.hstack(blocks)
+    squares = np.add.reduceat(np.add.reduceat((residuals.T @ residuals) ** 2, starts), starts, 1)
+    is_observed = (~np.isnan(values)).astype(float)
+    degrees, inverse = np.unique(np.outer(sizes - 1, sizes - 1).clip(min=1), return_inverse=True)
+    limits = chdtri(degrees, _SIGNIFICANCE / p)[inverse] * (is_observed.T @ is_observed)
+    is_relevant = ((squares > limits) & ~np.eye(p, dtype=bool)).any(axis=1)
+    for j in np.flatnonzero(~is_relevant & ~is_discrete):
+        is_relevant[j] = _compute_split_fraction(get_observed(values[:, j])) > _MIN_SPLIT_FRACTION
+    return is_relevant if is_relevant.any() else np.ones(p, bool)

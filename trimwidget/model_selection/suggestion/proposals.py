@@ -1,52 +1,67 @@
-"""Proposals: the best candidates as estimators with settings, and their descriptions."""
+"""Proposals: the best candidates as estimators with settings, and the verdict on them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from ...diagnostics.partitions import compute_adjusted_rand_index, compute_contingency_matrix
-from ...estimators import TrimmedGaussianMixture, TrimmedSkewNormalMixture
+from ..._utils.text import list_names
+from ...diagnostics.reweighting import DEFAULT_LEVEL, estimate_contamination, reweight_fit
+from ...estimators import TrimmedGaussianMixture
+from ...estimators.base import FitCallback
 from ...estimators.restoration import make_fitted_model
 from ...fit import Fit
+from ...inputs import sample_rows
 from ...models.covariance.structure import CODE_BY_NAME
+from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ...tables import Prepared
-from .mixtures import SKEW_NORMAL, Mixture
-from .pilot import Pilot
+from ...tables.preparation import NOT_CHOSEN
+from .agreement import compute_rand_indices
+from .candidates import Candidate
+from .description import (
+    describe_groups,
+    describe_transforms,
+    describe_trimming,
+    find_separating_columns,
+)
+from .sample import Sample
 
-MAX_PROPOSALS = 3
-# Partitions with a higher adjusted Rand index are the same proposal.
-_MAX_AGREEMENT = 0.9
-# A difference of the criterion below the first, or below the second per row, is a close call.
-_CLOSE_DIFFERENCE, _CLOSE_DIFFERENCE_PER_ROW = 6.0, 0.05
+# Partitions with a higher Rand index are the same proposal.
+_MAX_RAND_INDEX = 0.9
+# An alternative's score is lowered by this multiple of its Rand index with an earlier proposal.
+_SIMILARITY_PENALTY = 0.5
+_CLOSE_DIFFERENCE = 0.03  # of two scores
+# Reweighting starts from this much more trimming than the isolated rows need, and alpha is no more.
+_MAX_EXTRA_ALPHA = 0.1
+_MAX_REWEIGHTED_ROWS = 20_000
 _ALPHA_STEP = 0.005
 _ROUND_MANTISSAS = (1, 1.5, 2, 3, 5, 7, 10)
-_SHAPES_BY_MODEL = {
-    "EEE": "of the same size and shape",
-    "VEE": "of the same shape",
-    "VVV": "each of its own shape",
-    "EEI": "of the same size and shape, with uncorrelated columns",
-    "VVI": "with uncorrelated columns",
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
     prepared: Prepared  # the table under the proposal's scaling
     estimator: Any  # unfitted, with the settings
-    parameters: dict[str, Any]  # of the scored mixture
-    criterion: float
+    parameters: dict[str, Any]  # of the mixture that was ranked
     contamination: float
+    separating_columns: list[str]
     description: str
+    criterion: float = math.nan  # minus its score
+    _fits: list[Fit] = field(default_factory=list, repr=False)
 
-    @cached_property
+    def converge(self, progress_callback: FitCallback = None) -> Fit:
+        """The ranked mixture, converged on all rows of `prepared.to_data()`. It is cached."""
+        if not self._fits:
+            estimator = clone(self.estimator).set_params(init=self.parameters)
+            self._fits.append(estimator.solve(self.prepared.to_data(), (), progress_callback))
+        return self._fits[0]
+
+    @property
     def fit(self) -> Fit:
-        """The scored mixture, converged on all rows of `prepared.to_data()`."""
-        return clone(self.estimator).set_params(init=self.parameters).solve(self.prepared.to_data())
+        return self.converge()
 
     def to_model(self) -> Any:
         """The fitted estimator, which takes rows in the original units."""
@@ -58,88 +73,116 @@ class Proposal:
 @dataclass(frozen=True, eq=False)
 class Suggestion:
     proposals: list[Proposal]  # the best, and up to two that differ from it and from each other
-    best_by_k: list[Proposal]  # best first
-    is_close_call: bool
+    evidence: str  # "strong", "weak" or "none": whether the table has groups
+    is_restricted: bool  # whether the user limited the numbers of clusters
 
     @property
     def has_groups(self) -> bool:
-        return self.proposals[0].estimator.n_clusters > 1
+        return self.evidence != "none"
+
+    @property
+    def is_close_call(self) -> bool:
+        first, *others = self.proposals
+        gaps = (other.criterion - first.criterion for other in others)
+        return self.has_groups and min(gaps, default=math.inf) < _CLOSE_DIFFERENCE
+
+    @property
+    def excluded_columns(self) -> dict[str, str]:
+        """The reason for each column that is not clustered."""
+        return dict(self.proposals[0].prepared.skipped)
 
     @property
     def verdict(self) -> str:
-        counts = [proposal.estimator.n_clusters for proposal in self.proposals]
-        verdict = (
-            f"The table shows {counts[0]} groups."
-            if self.has_groups
-            else "The table shows no groups."
-        )
-        return (
-            f"{verdict} It is a close call: {counts[1]} fit almost as well."
-            if self.is_close_call
-            else verdict
-        )
+        first, *others = self.proposals
+        k = first.estimator.n_clusters
+        if not self.has_groups:
+            text = "The table shows no groups."
+            if split := next((one for one in self.proposals if one.estimator.n_clusters > 1), None):
+                text += f" The split into {split.estimator.n_clusters} is only a segmentation."
+        else:
+            text = "The table shows groups."
+            if self.evidence == "weak":
+                text = "The table may have groups, but the evidence is weak."
+            choice = "Of the given values of k, models" if self.is_restricted else "Models"
+            text += f" {choice} agree best on {k}." * (k > 1)
+        if self.is_close_call:
+            rival = min(others, key=lambda other: other.criterion)
+            text += f" It is a close call with {rival.estimator.n_clusters}."
+        excluded = [
+            f"{name} ({reason})"
+            for name, reason in self.excluded_columns.items()
+            if reason != NOT_CHOSEN and name != first.prepared.weight
+        ]
+        return f"{text} Left out: {list_names(excluded, 6)}." if excluded else text
 
 
-def make_suggestion(
-    mixtures: Sequence[Mixture], pilot: Pilot, prepared: Prepared, constraint: str, seed: int
-) -> Suggestion:
-    """From candidates in the order of their criterion."""
-    best_by_k: dict[int, Mixture] = {}
-    for mixture in mixtures:
-        best_by_k.setdefault(mixture.k, mixture)
-    distinct: list[Mixture] = []
-    for mixture in best_by_k.values():
-        tables = (compute_contingency_matrix(mixture.labels, other.labels) for other in distinct)
-        if len(distinct) < MAX_PROPOSALS and all(
-            compute_adjusted_rand_index(table) <= _MAX_AGREEMENT for table in tables
-        ):
-            distinct.append(mixture)
-    proposals = {
-        k: _make_proposal(mixture, pilot, prepared, constraint, seed)
-        for k, mixture in best_by_k.items()
-    }
-    margin = max(_CLOSE_DIFFERENCE, _CLOSE_DIFFERENCE_PER_ROW * len(pilot.completed))
-    return Suggestion(
-        proposals=[proposals[mixture.k] for mixture in distinct],
-        best_by_k=list(proposals.values()),
-        is_close_call=len(distinct) > 1 and distinct[1].criterion - distinct[0].criterion < margin,
-    )
+def select_distinct(ranking: Sequence[tuple[Candidate, float]]) -> list[int]:
+    """The indices of the first candidate, and of a finer and a coarser one where there are any.
+
+    After a first candidate with one cluster, the best split comes next.
+    """
+    ks = np.array([candidate.fit.k for candidate, _ in ranking])
+    scores = np.array([score for _, score in ranking])
+    indices = compute_rand_indices([candidate.fit.nearest for candidate, _ in ranking])
+    chosen = [0]
+    for is_preferred in (ks > ks[0], ks < ks[0]):
+        similarities = indices[chosen].max(axis=0)
+        is_eligible = (similarities <= _MAX_RAND_INDEX) & (ks > 1)
+        if (is_eligible & is_preferred).any():
+            is_eligible &= is_preferred
+        if is_eligible.any():
+            values = np.where(is_eligible, scores - _SIMILARITY_PENALTY * similarities, -np.inf)
+            chosen.append(int(values.argmax()))
+    return sorted(chosen)
 
 
-def _make_proposal(
-    mixture: Mixture, pilot: Pilot, prepared: Prepared, constraint: str, seed: int
+def make_proposal(
+    candidate: Candidate,
+    sample: Sample,
+    prepared: Prepared,
+    constraint: str,
+    seed: int,
+    check_cancelled: Callable[..., None],
 ) -> Proposal:
-    n, contamination = len(pilot.completed), mixture.contamination
-    alpha = contamination
-    if n < len(prepared.rows):  # the other rows may hold more outliers than the sample
-        alpha += 2 * math.sqrt((contamination + 1 / n) / n)
-    settings: dict[str, Any] = {"random_state": seed}
-    if mixture.model == SKEW_NORMAL:
-        estimator_class: Any = TrimmedSkewNormalMixture
-        eigenvalues = np.linalg.eigvalsh(mixture.parameters["scales"])
-        alpha += pilot.is_wrong.any(axis=1).mean()  # it cannot trim cells
-    else:
-        estimator_class = TrimmedGaussianMixture
-        eigenvalues = np.linalg.eigvalsh(mixture.parameters["covariances"])
-        names = {code: name for name, code in CODE_BY_NAME.items()}
-        settings["covariance_type"] = names.get(mixture.model, mixture.model)
-        settings["cell_alpha"] = _round_up_fraction(2 * pilot.is_wrong.mean(axis=0).max())
-        settings["constraint"] = constraint
-    settings["c"] = _round_up_ratio(float(eigenvalues.max() / eigenvalues.min()))
-    if settings.get("constraint") == "determinant":
-        settings["c"] = _round_up_ratio(math.exp(np.ptp(np.log(eigenvalues).sum(axis=1))))
-        settings["c_shape"] = _round_up_ratio((eigenvalues[:, -1] / eigenvalues[:, 0]).max())
-    estimator = estimator_class(mixture.k, alpha=_round_up_fraction(alpha), **settings)
-    return Proposal(
-        prepared=prepared.rescale(mixture.scaling),
-        estimator=estimator,
-        parameters=mixture.parameters,
-        criterion=mixture.criterion,
-        contamination=contamination,
-        description=_describe(
-            mixture, estimator.alpha, bool(settings.get("cell_alpha")), prepared.names
-        ),
+    fit, names = candidate.fit, {code: name for name, code in CODE_BY_NAME.items()}
+    estimator = TrimmedGaussianMixture(
+        fit.k,
+        covariance_type=names.get(candidate.structure, candidate.structure),
+        cell_alpha=_round_up_fraction(2 * sample.wrong_fraction),
+        random_state=seed,
+        **_choose_bounds(fit, constraint),
     )
+    max_alpha = _round_up_fraction(sample.isolated_fraction + _MAX_EXTRA_ALPHA)
+    contamination = 0.0
+    if prepared.schema.has_type(CONTINUOUS, ZERO_INFLATED).any():
+        data = prepared.to_data()
+        data = data.take(sample_rows(data.n, _MAX_REWEIGHTED_ROWS))
+        start = clone(estimator).set_params(alpha=max_alpha, init=fit.parameters).evaluate(data)
+        trimmed_fraction = reweight_fit(start, data, DEFAULT_LEVEL, check_cancelled).trimmed_fraction
+        contamination = estimate_contamination(trimmed_fraction, DEFAULT_LEVEL)
+    estimator.set_params(alpha=min(_round_up_fraction(contamination), max_alpha))
+    columns = find_separating_columns(prepared, sample.data.values, fit.nearest) * (fit.k > 1)
+    sentences = (
+        describe_groups(fit.k, candidate.structure * (sample.data.numeric_count > 1), columns),
+        describe_transforms(prepared),
+        describe_trimming(estimator.alpha, estimator.cell_alpha, round(contamination, 6)),
+    )
+    description = " ".join(filter(None, sentences))
+    return Proposal(prepared, estimator, fit.parameters, contamination, columns, description)
+
+
+def _choose_bounds(fit: Fit, constraint: str) -> dict[str, Any]:
+    """Round values of `c` and `c_shape` that the fit's covariances satisfy."""
+    eigenvalues = np.linalg.eigvalsh(fit.parameters["covariances"])
+    if not eigenvalues.size:
+        return {"constraint": constraint}
+    if constraint == "eigen":
+        return {"c": _round_up_ratio(eigenvalues.max() / eigenvalues.min())}
+    return {
+        "constraint": constraint,
+        "c": _round_up_ratio(math.exp(min(np.ptp(np.log(eigenvalues).sum(axis=1)), 700))),
+        "c_shape": _round_up_ratio((eigenvalues[:, -1] / eigenvalues[:, 0]).max()),
+    }
 
 
 def _round_up_fraction(fraction: float) -> float:
@@ -151,20 +194,3 @@ def _round_up_ratio(ratio: float) -> float:
     return next(
         power * mantissa for mantissa in _ROUND_MANTISSAS if power * mantissa >= ratio * (1 - 1e-6)
     )
-
-
-def _describe(mixture: Mixture, alpha: float, trims_cells: bool, names: Sequence[str]) -> str:
-    if mixture.k == 1:
-        text = "One skewed group" if mixture.family.has_skewness else "One group"
-    else:
-        text = f"{mixture.k} groups {_SHAPES_BY_MODEL[mixture.model]}"
-    formulas = mixture.scaling.format_transforms(names)
-    transformed = [formulas[j] for j in np.flatnonzero(~mixture.scaling.is_linear).tolist()]
-    kind = "an asinh or log" if mixture.scaling.is_asinh.any() else "a log"
-    if len(transformed) > 2:
-        count = "" if len(transformed) == len(names) else f"with {len(transformed)} columns "
-        text += f", {count}on {kind} scale"
-    elif transformed:
-        text += f", in {' and '.join(transformed)}"
-    trimmed = [f"{100 * alpha:g}% of the rows"] * (alpha > 0) + ["suspect cells"] * trims_cells
-    return f"{text}; {' and '.join(trimmed)} are trimmed." if trimmed else f"{text}."

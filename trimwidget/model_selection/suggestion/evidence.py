@@ -1,0 +1,144 @@
+"""Whether a table has groups: a comparison with tables of one group of the same shape.
+
+The reference is a Gaussian copula with the table's correlations and with unimodal margins, after
+UNPaC (Helgeson, Vock and Bair 2021).
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import ndtr, ndtri
+
+from ..._utils.typing import Array
+from ...data import Data
+from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
+from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, Schema
+from .columns import get_observed
+from .sample import Sample, standardize
+
+# The z-scores from which the evidence is weak and strong.
+_WEAK_Z, _STRONG_Z = 3.0, 5.0
+# The comparison ends after the first number of tables if z is already twice `_STRONG_Z`.
+_MIN_REPLICATES, _MAX_REPLICATES = 6, 20
+_MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0
+# A margin is shrunk to the normal distribution with the weight of this many rows.
+_PRIOR_ROWS = 50
+_MODE_COUNT, _CALIBRATION_STEPS, _CALIBRATION_ROWS = 11, 4, 3000
+
+
+def assess_evidence(
+    sample: Sample, schema: Schema, k: int, seed: int, check_cancelled: Callable[[], None]
+) -> str:
+    """Return "strong", "weak" or "none". `k` is the most promising number of clusters."""
+    z = compute_z_score(sample, schema, k, seed, check_cancelled)
+    return "strong" if z > _STRONG_Z else "weak" if z > _WEAK_Z else "none"
+
+
+def compute_z_score(
+    sample: Sample, schema: Schema, k: int, seed: int, check_cancelled: Callable[[], None]
+) -> float:
+    """By how many standard deviations the sample splits better than the reference tables."""
+    values, is_continuous = _select_columns(sample, schema)
+    ks = [2, max(k, 4)]
+    observed, replicates = _measure_separation(values, ks, seed), []
+    rng = np.random.default_rng(seed)
+    for table in _iter_reference_tables(values, is_continuous, sample.effective_size, rng):
+        check_cancelled()
+        replicates.append(_measure_separation(table, ks, seed))
+        if len(replicates) in (_MIN_REPLICATES, _MAX_REPLICATES):
+            spreads = np.std(replicates, axis=0, ddof=1).clip(min=1e-3)
+            z = np.subtract(observed, np.mean(replicates, axis=0)) / spreads
+            if z.max() > 2 * _STRONG_Z or len(replicates) == _MAX_REPLICATES:
+                break
+    global LAST; LAST = z
+    return float(z.max())
+
+
+def _select_columns(sample: Sample, schema: Schema) -> tuple[Array, Array]:
+    """Standardized relevant columns, or principal components of many; and which are continuous."""
+    points = sample.points - sample.points.mean(axis=0)
+    components = points @ np.linalg.svd(points, full_matrices=False)[2][:_MAX_COLUMNS].T
+    if sample.is_relevant.sum() > _MAX_COLUMNS:
+        return components, np.ones(components.shape[1], bool)
+    values = sample.data.values.copy()
+    for j in np.flatnonzero(schema.has_type(CATEGORICAL)):  # the first component orders the levels
+        is_observed = ~np.isnan(values[:, j])
+        codes = values[is_observed, j].astype(int)
+        means = np.bincount(codes, components[is_observed, 0]) / np.bincount(codes).clip(min=1)
+        values[is_observed, j] = means[codes]
+    return standardize(values[:, sample.is_relevant]), schema.has_type(CONTINUOUS)[
+        sample.is_relevant
+    ]
+
+
+def _measure_separation(values: Array, ks: list[int], seed: int) -> list[float]:
+    """For each k, how far k-means and a tied mixture improve on one group, in log-likelihood."""
+    points = np.nan_to_num(standardize(values)) * np.nanstd(values, axis=0)
+    data, total = Data(points), points.T @ points / len(points)
+    ridge = (total.trace() / len(total) / _MAX_EIGENVALUE_RATIO + 1e-9) * np.eye(len(total))
+    log_spread = np.linalg.slogdet(total + ridge)[1] / 2
+    options: dict[str, Any] = {"alpha": 0.0, "random_state": seed, "n_jobs": 1}
+    gains = []
+    for k in (min(k, data.standardize().distinct.n) for k in ks):
+        fit = TrimmedKMeans(k, **options).preview(data)
+        residuals = points - fit.centres[fit.nearest]
+        within = residuals.T @ residuals / data.n
+        gains.append(log_spread - np.linalg.slogdet(within + ridge)[1] / 2)
+        mixture = TrimmedGaussianMixture(k, covariance_type="tied", **options)
+        fit = mixture.set_params(c=_MAX_EIGENVALUE_RATIO).preview(data)
+        gains.append(log_spread + fit.objective / data.n)
+    return gains
+
+
+def _make_unimodal(cells: Array) -> Array:
+    """The nearest sorted sample whose gaps first shrink and then grow, so that it has one mode.
+
+    That of a few rows fits their noise, and so is shrunk to the normal distribution.
+    """
+    gaps, best, best_error = np.diff(cells), cells, np.inf
+    for mode in np.linspace(0, len(gaps), _MODE_COUNT).astype(int):
+        parts = [
+            isotonic_regression(part, increasing=is_increasing).x
+            for part, is_increasing in ((gaps[:mode], False), (gaps[mode:], True))
+            if len(part)
+        ]
+        smoothed = np.concatenate([cells[:1], *parts]).cumsum()
+        if (error := np.square(smoothed - cells).sum()) < best_error:
+            best, best_error = smoothed, error
+    normal = best.std() * ndtri((np.arange(len(cells)) + 0.5) / len(cells))
+    return np.average([best, normal], axis=0, weights=[len(cells), _PRIOR_ROWS])
+
+
+def _iter_reference_tables(
+    values: Array, is_continuous: Array, row_count: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Tables with the variances, correlations and missing cells of `values`."""
+    margins = [np.sort(get_observed(column)) for column in values.T]
+    margins = [_make_unimodal(m) if is_continuous[j] else m for j, m in enumerate(margins)]
+    spreads = np.nanstd(values, axis=0) / [margin.std() or 1.0 for margin in margins]
+
+    def draw_table(correlations: Array, count: int) -> Array:
+        eigenvalues, vectors = np.linalg.eigh(correlations)
+        root = vectors * np.sqrt(eigenvalues.clip(min=1e-9))
+        root /= np.linalg.norm(root, axis=1, keepdims=True)
+        levels = ndtr(root @ rng.standard_normal((len(root), count)))
+        pairs = zip(margins, levels, strict=True)
+        table = np.transpose([m[(u * len(m)).astype(int).clip(max=len(m) - 1)] for m, u in pairs])
+        is_missing = np.isnan(values)[rng.integers(len(values), size=count)]
+        return np.where(is_missing, np.nan, table * spreads)
+
+    def correlate(table: Array) -> Array:
+        scores = np.nan_to_num(standardize(table))
+        return scores.T @ scores / len(scores)
+
+    # Margins that are not normal weaken the copula's correlations, which are raised to make up.
+    target = correlate(values)
+    correlations = target.copy()
+    for _ in range(_CALIBRATION_STEPS):
+        np.fill_diagonal(correlations, 1.0)
+        correlations += target - correlate(draw_table(correlations, _CALIBRATION_ROWS))
+    np.fill_diagonal(correlations, 1.0)
+    while True:
+        yield draw_table(correlations, row_count)

@@ -1,0 +1,144 @@
+"""The rows on which candidates are compared: a sample without its outliers and wrong cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..._utils.typing import Array
+from ...data import Data
+from ...inputs import sample_rows
+from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED
+from ...tables import Prepared
+from .columns import MIN_CLUSTER_ROWS, find_extreme_cells, find_relevant_columns
+
+# Distances between all pairs of rows take a tenth of a second. A group of 1% has ten rows.
+_MAX_ROWS, _MAX_SORTED_ROWS = 1000, 50_000
+_MAX_DIMENSIONS = 20
+# Extreme cells are errors from this fraction up. Fewer are left to the trimming of rows.
+_MIN_WRONG_FRACTION = 0.004
+# A row is isolated if its neighbours are this many times as far as for three rows in four, and
+# further than half a standard deviation.
+_ISOLATION_RATIO, _MIN_ISOLATION_RADIUS = 2.0, 0.5
+_IMPUTATION_STEPS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    data: Data  # unweighted, in scaled units, with NaN for wrong cells
+    is_relevant: Array  # (p,)
+    points: Array  # (n, at most 20): standardized coordinates of the relevant columns
+    effective_size: int  # n, less the repetitions that chance does not explain
+    isolated_fraction: float  # of the rows that were drawn
+    wrong_fraction: float  # of the cells of the worst column
+
+
+def draw_rows(prepared: Prepared) -> Array:
+    """Row indices, repeated in proportion to their weights.
+
+    The sample is systematic in the sorted rows, so that their order does not matter.
+    """
+    data = prepared.to_data()
+    count = int(min(data.sample_size, _MAX_ROWS))
+    rows = np.flatnonzero(data.row_weights)
+    if data.weights is None:
+        rows = rows[sample_rows(len(rows), _MAX_SORTED_ROWS)]
+    if len(rows) <= _MAX_SORTED_ROWS:
+        rows = rows[np.lexsort(prepared.original[rows].T[::-1])]
+    ends = data.row_weights[rows].cumsum()
+    return rows[ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))]
+
+
+def make_sample(prepared: Prepared, rows: Array) -> Sample:
+    schema, values = prepared.schema, prepared.values[rows]
+    is_continuous = schema.has_type(CONTINUOUS)
+    is_extreme = find_extreme_cells(values, prepared.original[rows]) & is_continuous
+    is_outlier = is_extreme.any(axis=1)
+    # A row with many extreme cells is an outlier as a whole.
+    is_wrong = is_extreme & (2 * is_extreme.sum(axis=1, keepdims=True) <= is_continuous.sum())
+    is_wrong &= is_wrong.sum() >= max(
+        _MIN_WRONG_FRACTION * len(rows) * is_continuous.sum(), MIN_CLUSTER_ROWS
+    )
+    is_outlier &= ~is_wrong.any(axis=1)
+    values[is_extreme] = np.nan
+    if is_continuous.any():
+        is_outlier |= _find_isolated_rows(embed(standardize(values[:, is_continuous])))
+    if len(rows) - is_outlier.sum() < MIN_CLUSTER_ROWS:
+        is_outlier[:] = False
+    values = values[~is_outlier]
+    # Every column needs an observed cell, which a sample of a sparse one may lack.
+    for j in np.flatnonzero(np.isnan(values).all(axis=0)):
+        values[0, j] = np.nanmin(prepared.values[:, j])
+    data = prepared.to_data().replace_values(values)
+    is_relevant = find_relevant_columns(values, schema.has_type(CATEGORICAL))
+    blocks = [_encode_column(data, j, schema.types[j]) for j in np.flatnonzero(is_relevant)]
+    return Sample(
+        data=data,
+        is_relevant=is_relevant,
+        points=embed(np.hstack(blocks)),
+        effective_size=_estimate_effective_size(values),
+        isolated_fraction=float(is_outlier.mean()),
+        wrong_fraction=float(is_wrong.mean(axis=0).max()),
+    )
+
+
+def standardize(values: Array) -> Array:
+    """Columns with mean 0 and variance 1, or all 0 if constant. Missing cells stay NaN."""
+    counts = (~np.isnan(values)).sum(axis=0).clip(min=1)
+    residuals = values - np.nansum(values, axis=0) / counts
+    spreads = np.sqrt(np.nansum(residuals**2, axis=0) / counts)
+    return residuals / np.where(spreads > 1e-9, spreads, np.inf)
+
+
+def embed(standardized: Array) -> Array:
+    """The leading principal components, with missing cells imputed from the correlations."""
+    is_missing, points = np.isnan(standardized), np.nan_to_num(standardized)
+    for step in range(1 + _IMPUTATION_STEPS * is_missing.any(), 0, -1):
+        left, roots, right = np.linalg.svd(points, full_matrices=False)
+        if step > 1:
+            shrunk_roots = roots**3 / (roots**2 + len(points))
+            points = np.where(is_missing, left * shrunk_roots @ right, points)
+    return points if points.shape[1] <= _MAX_DIMENSIONS else points @ right[:_MAX_DIMENSIONS].T
+
+
+def find_distinct_rows(values: Array) -> Array:
+    """The index of one row for each distinct value."""
+    rows = np.ascontiguousarray(np.nan_to_num(values, nan=np.inf).round(9) + 0.0)
+    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_index=True)[1]
+
+
+def compute_neighbour_radii(distances: Array, count: int) -> Array:
+    """From (n, m) distances to the distinct rows, the distance to the `count`-th other one."""
+    count = min(count, distances.shape[1] - 1)
+    return np.partition(distances, count, axis=1)[:, count]
+
+
+def _find_isolated_rows(points: Array) -> Array:
+    """Rows in sparse regions, unless they are much closer to each other than to the other rows."""
+    distinct = find_distinct_rows(points)
+    distances = cdist(points, points[distinct])
+    radii = compute_neighbour_radii(distances, MIN_CLUSTER_ROWS)
+    is_sparse = radii > max(_ISOLATION_RATIO * np.quantile(radii, 0.75), _MIN_ISOLATION_RADIUS)
+    gaps = distances[:, ~is_sparse[distinct]].min(axis=1)
+    return is_sparse & (gaps < _ISOLATION_RATIO * radii)
+
+
+def _encode_column(data: Data, j: int, column_type: str) -> Array:
+    """(n, m) coordinates with a total variance of 1."""
+    column = data.values[:, [j]]
+    if column_type == ZERO_INFLATED:
+        amounts = data.numbers[:, data.numeric_columns == j]
+        is_zero = np.where(np.isnan(column), np.nan, np.isnan(amounts))
+        return standardize(np.hstack([amounts, is_zero])) / np.sqrt(2)
+    if column_type != CATEGORICAL:
+        return standardize(column)
+    indicators = np.where(np.isnan(column), np.nan, column == np.unique(column[~np.isnan(column)]))
+    indicators -= np.nanmean(indicators, axis=0)
+    return indicators / (np.sqrt(np.nanvar(indicators, axis=0).sum()) or 1.0)
+
+
+def _estimate_effective_size(values: Array) -> int:
+    """Rows that repeat more often than they do with each column shuffled count once."""
+    shuffled = np.random.default_rng(0).permuted(values, axis=0)
+    ratio = len(find_distinct_rows(values)) / len(find_distinct_rows(shuffled))
+    return round(len(values) * min(ratio, 1.0))
