@@ -1,15 +1,22 @@
-"""How well `suggest` finds the known classes of real tables, beside R's `Mclust(x)`."""
+"""How well Suggest finds the known classes of real tables, beside R's `Mclust(x)`.
 
+`python -m benchmarks.recovery DIRECTORY ...` scores other CSV files with a column `label`, without
+a peer. In a directory named "mixed", Suggest chooses the columns.
+"""
+
+import argparse
 import time
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 from trimwidget.model_selection import find_proposals
 from trimwidget.tables import prepare
@@ -44,19 +51,28 @@ def contaminate(values: np.ndarray, condition: str, rng: np.random.Generator) ->
     return values
 
 
-def iter_tables(condition: str, seed: int) -> Iterator[tuple[str, np.ndarray, pd.Series]]:
-    for path in sorted(DATA_DIRECTORY.glob("*.csv")):
+def iter_tables(
+    condition: str, seed: int, directory: Path = DATA_DIRECTORY
+) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    for path in sorted(directory.glob("*.csv")):
         table = pd.read_csv(path)
         features = table.drop(columns="label").dropna(how="all")
-        rng = np.random.default_rng(zlib.crc32(f"{path.stem} {condition} {seed}".encode()))
-        values = contaminate(features.to_numpy(float), condition, rng)
-        yield path.stem, values, table["label"][features.index]
+        classes = table["label"][features.index]
+        if condition != "clean":
+            rng = np.random.default_rng(zlib.crc32(f"{path.stem} {condition} {seed}".encode()))
+            values = contaminate(features.to_numpy(float), condition, rng)
+            features = pd.DataFrame(values, columns=features.columns)
+        yield path.stem, features, classes
 
 
-def measure_suggestion(values: np.ndarray, classes: pd.Series) -> dict[str, float]:
+def measure_suggestion(
+    values: pd.DataFrame | np.ndarray, classes: pd.Series, uses_all_columns: bool = True
+) -> dict[str, float]:
     """Each of the first rows goes to its most probable cluster, trimmed or not."""
     start_time = time.process_time()
-    proposals = find_proposals(prepare(values, range(values.shape[1]), missing="keep")).proposals
+    columns = range(values.shape[1]) if uses_all_columns else None
+    prepared = prepare(values, columns, missing="keep", missing_codes="auto", infer_types=True)
+    proposals = find_proposals(prepared).proposals
     k, seconds = proposals[0].fit.k, time.process_time() - start_time
     scores = []
     for proposal in proposals:
@@ -71,9 +87,7 @@ def run_condition(condition: str, seed: int) -> None:
     for name, values, classes in iter_tables(condition, seed):
         if not records:
             measure_suggestion(values, classes)  # loads the kernels
-        peer = common.run_r(
-            _MCLUST, np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
-        )
+        peer = common.run_r(_MCLUST, values.fillna(values.median()).to_numpy(float))
         peer_score = adjusted_rand_score(classes, peer["labels"][: len(classes)])
         records.append(
             {"data": name}
@@ -91,5 +105,27 @@ def run_digits(seed: int) -> None:
     common.print_table("Recovery of the digits", [measure_suggestion(digits.data, digits.target)])
 
 
+def run_directories() -> None:
+    """Every third table of a directory, by name, is held out: no constant was chosen on it."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.recovery", description=__doc__)
+    parser.add_argument("directories", nargs="+", type=Path, metavar="DIRECTORY")
+    parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=["clean"])
+    parser.add_argument("--seed", type=int, default=0, help="of the contamination")
+    options, records = parser.parse_args(), []
+    for condition, directory in product(options.conditions, options.directories):
+        tables = iter_tables(condition, options.seed, directory)
+        for index, (name, features, classes) in enumerate(tables):
+            with threadpool_limits(1):
+                scores = measure_suggestion(features, classes, directory.name != "mixed")
+            part = "held out" if index % 3 == 2 else "development"
+            records.append({"data": name, "condition": condition, "part": part} | scores)
+    table = common.print_table("Recovery of known classes", records).drop(columns=["data", "k"])
+    print(table.groupby(["condition", "part"]).mean().round(3))
+    print(table.drop(columns="part").groupby("condition").mean().round(3))
+
+
 PARTS = {condition: partial(run_condition, condition) for condition in CONDITIONS}
 PARTS["digits"] = partial(run_digits)
+
+if __name__ == "__main__":
+    run_directories()

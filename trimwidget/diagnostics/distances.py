@@ -45,12 +45,29 @@ class NormalCluster:
         return residuals[: self._n] * self._sd, lower + np.tril(lower, -1).T
 
 
+def _is_diagonal(covariance: Array) -> bool:
+    return bool(np.count_nonzero(covariance) == len(covariance))
+
+
+def complete_residuals(
+    values: Array, centre: Array, covariance: Array, weights: Array
+) -> tuple[Array, Array]:
+    """As `NormalCluster.complete_residuals`, without its O(p³) steps for a diagonal covariance."""
+    if _is_diagonal(covariance):
+        return np.nan_to_num(values - centre), covariance * (weights @ np.isnan(values))
+    return NormalCluster(values, centre, covariance, weights).complete_residuals()
+
+
 def compute_squared_distances(values: Array, centres: Array, covariances: Array) -> Array:
     """The (k, n) squared distances of (n, p) rows, over their observed cells; NaN with none."""
     distances, is_missing = np.empty((len(centres), len(values))), np.isnan(values)
     has_missing_cells = is_missing.any()
     for out, centre, covariance in zip(distances, centres, covariances, strict=True):
-        if has_missing_cells:
+        if _is_diagonal(covariance):
+            squares = np.square(values - centre)
+            squares[is_missing] = 0.0
+            out[:] = squares @ (1 / covariance.diagonal())
+        elif has_missing_cells:
             out[:] = NormalCluster(values, centre, covariance).compute_squared_distances()
         else:
             whitened = np.linalg.inv(np.linalg.cholesky(covariance)) @ (values - centre).T

@@ -19,7 +19,7 @@ from ..inputs import (
     sample_rows,
 )
 from ..models.covariance.structure import CovarianceStructure
-from .distances import NormalCluster, compute_squared_distances
+from .distances import complete_residuals, compute_squared_distances
 from .structure import impose_structure
 
 DEFAULT_LEVEL = 0.01
@@ -213,7 +213,7 @@ def _run_reweighting(
                 scatter = prior[j]  # with the weight of one row, for a nonsingular small cluster
                 if data.has_missing_cells:
                     moments = centres[j], covariances[j], weights[members]
-                    residuals, total = NormalCluster(values[members], *moments).complete_residuals()
+                    residuals, total = complete_residuals(values[members], *moments)
                     rows, scatter = residuals.T, scatter + total
                 shift = rows @ weights[members] / size
                 rows -= shift[:, None]

@@ -178,10 +178,11 @@ def plot_compare_fits(changes: pd.DataFrame, *, ax: Any = None) -> Any:
 
 
 def plot_suggest(table: pd.DataFrame, *, ax: Any = None) -> Any:
-    """The best criterion for each k, from `suggest`."""
+    """The best criterion for each k, from `suggest`. A ring marks its first row."""
     _check_columns(table, "suggest", "k", "criterion")
     ax, rows = get_axes(ax), table.sort_values("k")
     ax.plot(rows["k"], rows["criterion"], "o-", color=PALETTE[0], markersize=4)
+    ax.scatter(table["k"].iloc[:1], table["criterion"].iloc[:1], 120, "none", edgecolors=PALETTE[0])
     ax.set(xlabel="k", ylabel="Criterion (lower is better)", xticks=rows["k"])
     return ax
 

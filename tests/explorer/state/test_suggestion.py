@@ -98,7 +98,7 @@ def test_the_button_shows_proposals_and_moves_nothing(explore_settled, frame, co
     assert explorer.state.proposal_rank == 0 and 'aria-pressed="true"' in view.table.value
 
     explorer.suggestion = SimpleNamespace(
-        proposals=suggestion.proposals, is_close_call=True, has_groups=True, verdict="A close call."
+        proposals=suggestion.proposals, is_doubtful=True, has_groups=True, verdict="A close call."
     )
     assert '<div class="tw-warning">A close call.' in view.table.value
     assert "A close call." in explorer.controls.suggest.message.value

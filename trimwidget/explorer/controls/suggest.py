@@ -48,6 +48,6 @@ class SuggestControl(View):
         suggestion, rank, note = self.state.suggestion, self.state.proposal_rank, ""
         if suggestion and rank is not None and self._open_panel is not None:
             note = f"Showing proposal {rank + 1} of {len(suggestion.proposals)}."
-            if suggestion.is_close_call or not suggestion.has_groups:
+            if suggestion.is_doubtful:
                 note += f" {suggestion.verdict}"
         self.message.value = render_note(self.state.suggestion_error, "error") + render_note(note)

@@ -87,6 +87,7 @@ class State(StateTraits):
         forward_notifications(self.suggestion_state, self)
         self.fit_state.observe(self._on_setting_change, [*DEFAULT_SETTINGS, "options"])
         self.suggestion_state.observe(self._on_suggestion_progress, "suggestion_progress")
+        self.suggestion_state.observe(self._on_preliminary_suggestion, "preliminary_suggestion")
         if is_automatic:
             self.apply_suggestion()
             self.update(**settings)
@@ -155,8 +156,7 @@ class State(StateTraits):
             raise ValueError(
                 f"rank={rank} is not valid: this table has {len(proposals)} distinct proposal(s)."
             )
-        table, picture = make_proposal_picture(self._table, self.settings, proposals[rank])
-        self._set_table_automatically(table, picture.settings, picture)
+        self._show_proposal(proposals[rank])
 
     def make_estimator(self, **overrides: Any) -> Any:
         """An unfitted estimator for the current settings, with `overrides` applied."""
@@ -272,6 +272,11 @@ class State(StateTraits):
         finally:
             self._is_applying_settings = False
 
+    def _show_proposal(self, proposal: Any) -> None:
+        table, picture = make_proposal_picture(self._table, self.settings, proposal)
+        self._set_table_automatically(table, picture.settings, picture)
+        self.view_state.show_best_plane()  # as in the proposal's thumbnail
+
     def _request_first_proposal(self) -> None:
         self.request_suggestion()
         self._is_awaiting_proposal = True
@@ -287,6 +292,12 @@ class State(StateTraits):
         for name in OPTION_DEFAULTS:
             if old[name] != new[name]:
                 self.notify_change(Bunch(change, name=name, old=old[name], new=new[name]))
+
+    def _on_preliminary_suggestion(self, change: Any) -> None:
+        if change.new is not None and self._is_awaiting_proposal:
+            with self.report_errors():
+                self._show_proposal(change.new.proposals[0])
+            self._is_awaiting_proposal = True
 
     def _on_suggestion_progress(self, change: Any) -> None:
         if change.new is None and self._is_awaiting_proposal:  # finished, failed or cancelled

@@ -15,12 +15,15 @@ from .settings import merge_model_settings
 from .table import TableState
 
 _PROGRESS_INTERVAL_SECONDS = 0.15  # the frontend cannot render updates faster
+# With more rows, converging a preliminary proposal takes longer than the rest of the search.
+_MAX_PRELIMINARY_ROWS = 100_000
 
 
 class SuggestionState(t.HasTraits):
     """The proposals for a table's rows and columns, and for its `scale` if it is a dictionary."""
 
     suggestion: Any = t.Any(None)  # a `model_selection.Suggestion`, or None
+    preliminary_suggestion: Any = t.Any(None)  # the best proposal so far, while the search runs
     suggestion_progress = t.Float(None, allow_none=True)  # None unless the search is running
     suggestion_error = t.Unicode()
     # Whether a newly loaded table moves to its first proposal. A change of a setting clears it.
@@ -67,16 +70,24 @@ class SuggestionState(t.HasTraits):
     def _run_search(
         self, table: TableState, random_state: int, check_cancelled: Callable[[], None]
     ) -> None:
-        last_report_time = 0.0
+        last_report_time, preliminary = 0.0, None
+
+        def converge(suggestion: Any) -> None:
+            """A fit is computed on first use, which must not block the kernel's thread."""
+            for proposal in suggestion.proposals:
+                proposal.converge(lambda _: check_cancelled())
 
         def publish(suggestion: Any, progress: float | None) -> None:
             check_cancelled()
-            self._set_result(suggestion, progress)
+            self._set_result(suggestion, progress, preliminary=preliminary if progress else None)
 
         def report_progress(fraction: float, partial: Any = None) -> None:
-            nonlocal last_report_time
+            nonlocal last_report_time, preliminary
             check_cancelled()
-            if time.monotonic() - last_report_time > _PROGRESS_INTERVAL_SECONDS:
+            if partial is not None:
+                converge(partial)
+                preliminary = partial
+            if partial is not None or time.monotonic() - last_report_time > _PROGRESS_INTERVAL_SECONDS:
                 last_report_time = time.monotonic()
                 self._executor.post(lambda: publish(None, fraction))
 
@@ -85,15 +96,15 @@ class SuggestionState(t.HasTraits):
             scale=_make_key(table, random_state)[-1],
             random_state=random_state,
             progress_callback=report_progress,
+            reports_preliminary=table.data.n <= _MAX_PRELIMINARY_ROWS,
         )
-        for proposal in suggestion.proposals:
-            check_cancelled()
-            _ = proposal.fit  # computed on first use, which must not block the kernel's thread
+        converge(suggestion)
         check_cancelled()
         self._executor.post(lambda: publish(suggestion, None))
 
-    def _set_result(self, suggestion: Any, progress: float | None, error: str = "") -> None:
+    def _set_result(self, suggestion: Any, progress: float | None, error: str = "", preliminary: Any = None) -> None:
         with self.hold_trait_notifications():
+            self.preliminary_suggestion = preliminary
             self.suggestion, self.suggestion_progress = suggestion, progress
             self.suggestion_error = error
 

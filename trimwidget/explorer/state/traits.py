@@ -139,6 +139,7 @@ class StateTraits(t.HasTraits):
     tool = _Delegate[str]("view_state")
 
     suggestion = _Delegate[Suggestion | None]("suggestion_state")
+    preliminary_suggestion = _Delegate[Suggestion | None]("suggestion_state")
     suggestion_progress = _Delegate[float | None]("suggestion_state")
     suggestion_error = _Delegate[str]("suggestion_state")
     auto_suggest = _Delegate[bool]("suggestion_state")

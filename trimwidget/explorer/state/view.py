@@ -161,6 +161,12 @@ class ViewState(t.HasTraits):
                 self.projection = "auto"
             self._reset_plane()
 
+    def show_best_plane(self) -> None:
+        """Show the plane that "auto" chooses for the fit, whichever plane was shown before."""
+        if self._table.data.p > 2:
+            self.projection = "auto"
+            self._reset_plane()
+
     def _set_axes(self, axes: Any) -> None:
         column_count, axes = self._table.data.p, tuple(map(operator.index, axes))
         if len(axes) != 2 or not all(0 <= column < column_count for column in axes):

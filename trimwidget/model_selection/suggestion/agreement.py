@@ -14,6 +14,8 @@ from .sample import compute_neighbour_radii, find_distinct_rows
 # Reichardt and Bornholdt's resolution. Newman's value, 1, cuts any large cloud into many parts.
 RESOLUTION = 0.3
 MODULARITY_WEIGHT = 1.0
+# Two partitions with a higher Rand index count as the same.
+MIN_SAME_INDEX = 0.9
 
 
 def compute_rand_indices(partitions: Sequence[Array]) -> Array:

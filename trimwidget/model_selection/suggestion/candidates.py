@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +13,14 @@ from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...fit import Fit
 from ...models.likelihood import compute_bic
-from .agreement import MODULARITY_WEIGHT, RESOLUTION, NeighbourGraph, score_partitions
+from .agreement import MIN_SAME_INDEX, MODULARITY_WEIGHT, RESOLUTION, NeighbourGraph, compute_rand_indices, score_partitions
 from .columns import MIN_CLUSTER_ROWS
 from .sample import Sample
 
 STRUCTURES = ("EII", "VII", "VVI", "EEE", "VEE", "VVV")
-_MAX_K, _SHORTLIST_LENGTH = 30, 6
+# Large values are spaced out, because partitions for neighbouring ones agree in any table.
+_USUAL_KS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15)
+_MAX_K, _SHORTLIST_LENGTH = 30, 5
 # It only keeps a covariance from becoming singular.
 _MAX_EIGENVALUE_RATIO = 1000.0
 # Beyond this, correlations cost too much time to estimate.
@@ -48,24 +53,51 @@ class CandidateSearch:
         max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, self._graph.distinct_count)
         self.ks = [k for k in ks or range(_MAX_K + 1) if 1 < k <= max_k]  # most promising first
         if self.ks:
-            self._votes = self._graph.cut(sorted({*self.ks, 2}), check_cancelled)
-            scores = self._score([])[0].reshape(len(self._votes), -1).max(axis=0)
-            self.ks.sort(key=dict(zip(self._votes[0], -scores, strict=True)).__getitem__)
-            self.ks = self.ks if ks else self.ks[:_SHORTLIST_LENGTH]
+            self._votes = self._graph.cut(self.ks, check_cancelled)
+            self.ks = self._sort_ks() if ks else self._select_ks()
+
+    def _sort_ks(self) -> list[int]:
+        scores = self._score([])[0].reshape(len(self._votes), -1).max(axis=0)
+        return [k for _, k in sorted(zip(-scores, self._votes[0], strict=True))]
+
+    def _select_ks(self) -> list[int]:
+        """The best few of `_USUAL_KS`, and of the values around a k with one clear partition."""
+        leader = self._sort_ks()[0]
+        is_clear = compute_rand_indices([v[leader] for v in self._votes])[0, 1] > MIN_SAME_INDEX
+        ks = [k for k in self.ks if k in _USUAL_KS or (is_clear and abs(k - leader) <= 1)]
+        self._votes = [{k: votes[k] for k in ks} for votes in self._votes]
+        ks = self._sort_ks()
+        return [k for index, k in enumerate(ks) if index < _SHORTLIST_LENGTH or k <= 3]
 
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
         data, size = self._sample.data, self._sample.effective_size
+        options: dict[str, Any] = {"alpha": 0.0, "random_state": self._seed, "n_jobs": 1}
         partitions = [np.zeros(data.n, int)]
         if k > 1:
-            kmeans = TrimmedKMeans(k, alpha=0.0, random_state=self._seed, n_jobs=1)
-            partitions = [kmeans.preview(self._points).nearest, *(v[k] for v in self._votes)]
-        starts = [_make_start(data, labels) for labels in partitions]
-        for structure in _select_structures(size, data.numeric_count, k):
-            estimator = TrimmedGaussianMixture(k, alpha=0.0, covariance_type=structure)
-            estimator.set_params(c=_MAX_EIGENVALUE_RATIO, random_state=self._seed, n_jobs=1)
+            partitions = [TrimmedKMeans(k, **options).preview(self._points).nearest]
+            partitions += [votes[k] for votes in self._votes]
+        is_repeated = np.tril(compute_rand_indices(partitions) > _MIN_EQUIVALENT_INDEX, -1).any(1)
+        starts = [_make_start(data, labels) for labels in compress(partitions, ~is_repeated)]
+        options["c"] = _MAX_EIGENVALUE_RATIO
+        start_fits: list[Fit] = []
+        has_zeros = data.encoding is not None and not np.isnan(data.encoding.zeros).all()
+        for structure in _select_structures(size, data.numeric_count, k, has_zeros):
             self._check_cancelled()
-            fit = estimator.refine(data, starts, lambda _: self._check_cancelled())
+            estimator = TrimmedGaussianMixture(k, covariance_type=structure, **options)
+            if structure.endswith("I"):
+                fit = estimator.refine(data, starts, lambda _: self._check_cancelled())
+            else:  # with correlations, convergence is slow and changes few labels
+                start_fits = start_fits or [
+                    TrimmedGaussianMixture(len(start["weights"]), init=start, **options).evaluate(
+                        data
+                    )
+                    for start in starts
+                ]
+                fits = (estimator.preview(data, start) for start in start_fits)
+                fit = max(fits, key=attrgetter("objective"))
+                if has_zeros and fit.binds:  # imputing nearly collinear amounts hardly converges
+                    continue
             if k == 1 or fit.sizes.min() * size >= (MIN_CLUSTER_ROWS - 1) * data.n:
                 bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
                 self._candidates.append(Candidate(structure, fit, bic))
@@ -75,14 +107,14 @@ class CandidateSearch:
         splits = [one for one in self._candidates if one.fit.k > 1]
         ranking = []
         if singles := [one for one in self._candidates if one.fit.k == 1]:
-            ranking = [(min(singles, key=_get_bic), MODULARITY_WEIGHT * (1 - RESOLUTION))]
+            ranking = [(min(singles, key=attrgetter("bic")), MODULARITY_WEIGHT * (1 - RESOLUTION))]
         if splits:
             scores, indices = self._score(splits)
             for k in {one.fit.k for one in splits}:
                 members = [i for i, one in enumerate(splits) if one.fit.k == k]
                 best = max(members, key=scores.__getitem__)
                 same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
-                ranking.append((min(same, key=_get_bic), float(scores[best])))
+                ranking.append((min(same, key=attrgetter("bic")), float(scores[best])))
         return sorted(ranking, key=lambda pair: -pair[1])
 
     def _score(self, candidates: Sequence[Candidate]) -> tuple[Array, Array]:
@@ -95,16 +127,14 @@ class CandidateSearch:
         return score_partitions(partitions, methods, self._graph)
 
 
-def _get_bic(candidate: Candidate) -> float:
-    return candidate.bic
-
-
-def _select_structures(n: int, p: int, k: int) -> Sequence[str]:
-    """For n rows with p numbers each."""
+def _select_structures(n: int, p: int, k: int, has_zeros: bool) -> Sequence[str]:
+    """For n rows with p numbers each. With zero-inflated columns, only one covariance is full."""
     if p < 2:
         return STRUCTURES[: p + 1]
     if p > min(n / 2, _MAX_CORRELATED_COLUMNS):
         return [code for code in STRUCTURES if code.endswith("I")]
+    if has_zeros:
+        return STRUCTURES[: STRUCTURES.index("EEE") + 1]
     return [code for code in STRUCTURES if code != "VVV" or k * (p + 2) <= n]
 
 
@@ -120,8 +150,8 @@ def _make_start(data: Data, labels: Array) -> dict[str, Array]:
     start["covariances"] = np.tile(covariance, (len(clusters), 1, 1))
     if (encoding := data.encoding) is not None:
         codes, frequencies = encoding.get_codes(data.values), data.level_frequencies
-        counts = members @ (codes[:, :, None] == np.arange(len(frequencies))).any(axis=1)
-        counts += frequencies  # one more row keeps every level possible
+        tallies = [np.bincount(codes[row > 0].ravel(), None, len(frequencies) + 1) for row in members]
+        counts = np.array(tallies)[:, :-1] + frequencies  # one more row keeps every level possible
         for levels in encoding.level_slices:
             counts[:, levels] /= counts[:, levels].sum(axis=1, keepdims=True)
         start["category_probabilities"] = counts

@@ -77,12 +77,10 @@ def _compute_split_fraction(column: Array) -> float:
     return float(between.max(initial=0.0) / max(cells @ cells, 1e-300))
 
 
-def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
-    """(p,): the columns that depend on another or have two modes; all of them if none does.
-
-    Dependence is a chi-squared test of each pair's quartiles or levels, with Bonferroni's bound.
-    """
+def find_dependent_columns(values: Array, is_discrete: Array) -> Array:
+    """(p,), by a chi-squared test of each pair's quartiles or levels, with Bonferroni's bound."""
     p = values.shape[1]
+    values = np.where(np.isnan(values).all(axis=0), 0.0, values)
     ranks = (rankdata(values, axis=0, nan_policy="omit") - 0.5) / (~np.isnan(values)).sum(axis=0)
     bins = np.where(is_discrete, values, np.floor(_BIN_COUNT * ranks))
     blocks = []
@@ -97,7 +95,12 @@ def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
     is_observed = (~np.isnan(values)).astype(float)
     degrees, inverse = np.unique(np.outer(sizes - 1, sizes - 1).clip(min=1), return_inverse=True)
     limits = chdtri(degrees, _SIGNIFICANCE / p)[inverse] * (is_observed.T @ is_observed)
-    is_relevant = ((squares > limits) & ~np.eye(p, dtype=bool)).any(axis=1)
+    return np.any((squares > limits) & ~np.eye(p, dtype=bool), axis=1)
+
+
+def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
+    """(p,): the columns that depend on another or have two modes; all of them if none does."""
+    is_relevant = find_dependent_columns(values, is_discrete)
     for j in np.flatnonzero(~is_relevant & ~is_discrete):
         is_relevant[j] = _compute_split_fraction(get_observed(values[:, j])) > _MIN_SPLIT_FRACTION
-    return is_relevant if is_relevant.any() else np.ones(p, bool)
+    return is_relevant if is_relevant.any() else ~is_relevant

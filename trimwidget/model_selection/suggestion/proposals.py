@@ -19,7 +19,7 @@ from ...models.covariance.structure import CODE_BY_NAME
 from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ...tables import Prepared
 from ...tables.preparation import NOT_CHOSEN
-from .agreement import compute_rand_indices
+from .agreement import MIN_SAME_INDEX, compute_rand_indices
 from .candidates import Candidate
 from .description import (
     describe_groups,
@@ -29,8 +29,6 @@ from .description import (
 )
 from .sample import Sample
 
-# Partitions with a higher Rand index are the same proposal.
-_MAX_RAND_INDEX = 0.9
 # An alternative's score is lowered by this multiple of its Rand index with an earlier proposal.
 _SIMILARITY_PENALTY = 0.5
 _CLOSE_DIFFERENCE = 0.03  # of two scores
@@ -87,6 +85,10 @@ class Suggestion:
         return self.has_groups and min(gaps, default=math.inf) < _CLOSE_DIFFERENCE
 
     @property
+    def is_doubtful(self) -> bool:
+        return self.evidence != "strong" or self.is_close_call
+
+    @property
     def excluded_columns(self) -> dict[str, str]:
         """The reason for each column that is not clustered."""
         return dict(self.proposals[0].prepared.skipped)
@@ -124,10 +126,11 @@ def select_distinct(ranking: Sequence[tuple[Candidate, float]]) -> list[int]:
     ks = np.array([candidate.fit.k for candidate, _ in ranking])
     scores = np.array([score for _, score in ranking])
     indices = compute_rand_indices([candidate.fit.nearest for candidate, _ in ranking])
+    np.fill_diagonal(indices, 1.0)
     chosen = [0]
     for is_preferred in (ks > ks[0], ks < ks[0]):
         similarities = indices[chosen].max(axis=0)
-        is_eligible = (similarities <= _MAX_RAND_INDEX) & (ks > 1)
+        is_eligible = (similarities <= MIN_SAME_INDEX) & (ks > 1)
         if (is_eligible & is_preferred).any():
             is_eligible &= is_preferred
         if is_eligible.any():

@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from ..._utils.typing import Array
 from ...data import Data
 from ...inputs import sample_rows
-from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED
+from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED, Schema
 from ...tables import Prepared
-from .columns import MIN_CLUSTER_ROWS, find_extreme_cells, find_relevant_columns
+from .columns import MIN_CLUSTER_ROWS, find_dependent_columns, find_extreme_cells, find_relevant_columns
 
 # Distances between all pairs of rows take a tenth of a second. A group of 1% has ten rows.
 _MAX_ROWS, _MAX_SORTED_ROWS = 1000, 50_000
@@ -71,7 +71,8 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
         values[0, j] = np.nanmin(prepared.values[:, j])
     data = prepared.to_data().replace_values(values)
     is_relevant = find_relevant_columns(values, schema.has_type(CATEGORICAL))
-    blocks = [_encode_column(data, j, schema.types[j]) for j in np.flatnonzero(is_relevant)]
+    coordinates = _mask_random_zeros(data, schema)
+    blocks = [_encode_column(coordinates[:, [j]], schema.types[j]) for j in np.flatnonzero(is_relevant)]
     return Sample(
         data=data,
         is_relevant=is_relevant,
@@ -119,17 +120,25 @@ def _find_isolated_rows(points: Array) -> Array:
     distances = cdist(points, points[distinct])
     radii = compute_neighbour_radii(distances, MIN_CLUSTER_ROWS)
     is_sparse = radii > max(_ISOLATION_RATIO * np.quantile(radii, 0.75), _MIN_ISOLATION_RADIUS)
-    gaps = distances[:, ~is_sparse[distinct]].min(axis=1)
+    # Part of a small group may be dense, so the gap is measured past that many rows.
+    gaps = compute_neighbour_radii(distances[:, ~is_sparse[distinct]], 3 * MIN_CLUSTER_ROWS)
     return is_sparse & (gaps < _ISOLATION_RATIO * radii)
 
 
-def _encode_column(data: Data, j: int, column_type: str) -> Array:
+def _mask_random_zeros(data: Data, schema: Schema) -> Array:
+    """The values, with NaN for a zero-inflated column's zeros if no other column predicts them."""
+    values, columns = data.values.copy(), np.flatnonzero(schema.has_type(ZERO_INFLATED))
+    if len(columns):
+        values[:, data.numeric_columns] = data.numbers
+        is_zero = np.where(np.isnan(data.values), np.nan, np.isnan(values))[:, columns]
+        is_discrete = np.append(schema.has_type(CATEGORICAL), np.ones(len(columns), bool))
+        is_dependent = find_dependent_columns(np.hstack([values, is_zero]), is_discrete)[data.p :]
+        values[:, columns[is_dependent]] = data.values[:, columns[is_dependent]]
+    return values
+
+
+def _encode_column(column: Array, column_type: str) -> Array:
     """(n, m) coordinates with a total variance of 1."""
-    column = data.values[:, [j]]
-    if column_type == ZERO_INFLATED:
-        amounts = data.numbers[:, data.numeric_columns == j]
-        is_zero = np.where(np.isnan(column), np.nan, np.isnan(amounts))
-        return standardize(np.hstack([amounts, is_zero])) / np.sqrt(2)
     if column_type != CATEGORICAL:
         return standardize(column)
     indicators = np.where(np.isnan(column), np.nan, column == np.unique(column[~np.isnan(column)]))

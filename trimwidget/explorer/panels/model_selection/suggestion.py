@@ -13,8 +13,8 @@ from ...widgets.view import View
 from .thumbnail import render_thumbnail
 
 _INTRODUCTION = (
-    "Suggest compares many models of these rows and columns: the number of clusters and their "
-    "shapes, logarithms, and how many rows and cells to trim. It shows up to three that differ."
+    "Suggest tests whether these rows have groups, and proposes the partition on which unlike "
+    "models agree best, with a finer and a coarser one. It also chooses logarithms and trimming."
 )
 
 
@@ -28,25 +28,36 @@ class Suggestion(View):
         self.children = [self.control, self.control.message, self.table]
         self._cards: list[Markup] = []
         self._rendered_suggestion: Any = None  # the source of `_cards`
-        self.watch(self._draw, "suggestion", "picture")
+        self.watch(self._draw, "suggestion", "preliminary_suggestion", "picture")
 
-    def _render_card(self, rank: int, proposal: Any) -> Markup:
+    def _render_card(self, title: str, proposal: Any) -> Markup:
         _, picture = make_proposal_picture(self.state.table, self.state.settings, proposal)
-        return Markup("{}<span><b>{}</b> {}</span>").format(
-            render_thumbnail(picture), "Alternative." if rank else "Best.", proposal.description
+        return Markup("{}<span><b>{}.</b> {}</span>").format(
+            render_thumbnail(picture), title, proposal.description
         )
 
+    def _get_title(self, proposal: Any) -> str:
+        if (suggestion := self.state.suggestion) is None:
+            return "Best so far"
+        k, best_k = proposal.fit.k, suggestion.proposals[0].fit.k
+        if k > 1 and not suggestion.has_groups:
+            return "Segmentation"
+        return "Best" if k == best_k else "Finer" if k > best_k else "Coarser"
+
     def _draw(self) -> None:
-        suggestion = self.state.suggestion
+        suggestion = self.state.suggestion or self.state.preliminary_suggestion
         if suggestion is not self._rendered_suggestion:
             proposals = suggestion.proposals if suggestion else ()
-            self._cards = [self._render_card(rank, one) for rank, one in enumerate(proposals)]
+            self._cards = [self._render_card(self._get_title(one), one) for one in proposals]
             self._rendered_suggestion = suggestion
         if suggestion is None:
             self.table.value = render_note(_INTRODUCTION)
             return
-        is_doubtful = suggestion.is_close_call or not suggestion.has_groups
-        verdict = suggestion.verdict
+        if self.state.suggestion is None:
+            template = '<div class="tw-proposals"><button disabled>{}</button></div>'
+            self.table.value = Markup(template).format(self._cards[0])
+            return
+        is_doubtful, verdict = suggestion.is_doubtful, suggestion.verdict
         buttons = (
             render_button(card, rank, is_current=rank == self.state.proposal_rank)
             for rank, card in enumerate(self._cards)

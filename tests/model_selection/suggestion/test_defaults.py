@@ -1,0 +1,125 @@
+"""Suggest on kinds of tables with a known answer, and what it says about them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.metrics import adjusted_rand_score
+from support import blobs
+
+import trimwidget as tw
+from trimwidget import datasets
+from trimwidget.model_selection import find_proposals
+from trimwidget.model_selection.suggestion.agreement import compute_rand_indices
+from trimwidget.tables import prepare
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def make_blocks(rng, row_count, column_count):
+    """A mask in which each of three classes has a third of the columns, and the classes."""
+    classes = rng.integers(0, 3, row_count)
+    return np.arange(column_count) * 3 // column_count == classes[:, None], classes
+
+
+def test_rand_indices_equal_scikit_learns(rng):
+    partitions = [rng.integers(0, k, 80) + np.arange(80) // 40 for k in (1, 2, 5)]
+    expected = [[adjusted_rand_score(a, b) for a in partitions] for b in partitions]
+    assert compute_rand_indices(partitions) == pytest.approx(np.array(expected))
+
+
+def test_the_geysers_and_the_wines_get_their_known_k():
+    assert tw.suggest(datasets.faithful())["k"][0] == 2
+    assert tw.suggest(datasets.geyser2())["k"][0] == 3
+    assert 3 in [one.fit.k for one in find_proposals(prepare(load_wine().data)).proposals]
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    notes = datasets.swissbank()
+    expected, shuffled = (tw.suggest(rows) for rows in (notes, notes.sample(frac=1)))
+    pd.testing.assert_frame_equal(shuffled[["k", "criterion"]], expected[["k", "criterion"]])
+
+
+def test_uniform_noise_opens_with_one_group_and_offers_a_segmentation(rng):
+    X = rng.random((600, 3))
+    table = tw.suggest(X)
+    assert table.attrs["evidence"] == "none" and table["k"][0] == 1 < table["k"][1]
+    restricted = tw.suggest(X, ks=[3, 4])
+    assert set(restricted["k"]) == {3, 4}
+    for verdict in (table.attrs["verdict"], restricted.attrs["verdict"]):
+        assert "no groups" in verdict and "only a segmentation" in verdict
+
+
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.parametrize("weights", [3, 1000, 0.37])
+def test_weights_add_no_groups(k, weights):
+    assert tw.suggest(blobs(60, 3, k=k), sample_weight=weights)["k"][0] == k
+
+
+def test_a_rare_distant_group_is_a_cluster(rng):
+    classes = np.repeat([0, 1, 2], [6000, 3700, 300])
+    X = rng.normal(size=(10_000, 3)) + np.array([[0, 0, 0], [7, 0, 3], [0, 12, 0]])[classes]
+    model = tw.select_model(X)
+    assert model.n_clusters == 3 and model.alpha <= 0.01 and model.cell_alpha == 0
+    assert adjusted_rand_score(classes, model.fit_.nearest) > 0.99
+
+
+def test_irrelevant_columns_hide_no_groups_and_are_not_named(rng):
+    classes = np.arange(300) % 3
+    table = pd.DataFrame(rng.normal(size=(300, 32))).add_prefix("x")
+    table[["x4", "x9"]] += np.array([[0, 0], [6, 0], [3, 5.2]])[classes]
+    proposal = tw.suggest(table)["proposal"][0]
+    assert adjusted_rand_score(classes, proposal.fit.nearest) > 0.9
+    assert set(proposal.separating_columns) == {"x4", "x9"} and "x9" in proposal.description
+
+
+def test_ordinary_negative_readings_are_not_trimmed(rng):
+    mask, _ = make_blocks(rng, 1500, 6)
+    model = tw.select_model(
+        mask * rng.lognormal(7.5, 0.6, mask.shape) + rng.normal(60, 45, mask.shape)
+    )
+    assert model.n_clusters == 3 and model.cell_alpha == 0 and model.alpha <= 0.03
+
+
+def test_a_categorical_table_gives_a_model_and_names_the_excluded_columns(rng):
+    mask, classes = make_blocks(rng, 400, 12)
+    answers = np.where(rng.random(mask.shape) < np.where(mask, 0.9, 0.1), "Yes", "No")
+    table = pd.DataFrame(answers).add_prefix("q").assign(id=range(400))
+    model = tw.select_model(table)
+    assert model.alpha == 0 and adjusted_rand_score(classes, model.predict(table)) > 0.9
+    assert [*model.excluded_columns_] == ["id"] and "Left out: id" in model.verdict_
+    assert (clone(model).fit(table).labels_ == model.labels_).all()
+    with pytest.raises(ValueError, match="needs a continuous column"):
+        tw.reweight(model, table)
+
+
+def test_given_column_types_are_fitted_and_reweighted(rng):
+    table = pd.DataFrame(blobs(300, 2, k=2), columns=["a", "b"]).assign(
+        c=rng.integers(20, size=300)
+    )
+    table.loc[:9, ["a", "b"]] += rng.normal(0, 200, (10, 2))
+    model = tw.select_model(table, columns=["a", "b", "c"], column_types={"c": "categorical"})
+    assert model.n_clusters == 2 and [*model.category_probabilities_] == ["c"]
+    rows = tw.reweight(model, table)
+    assert (rows["cluster"][:10] == -1).all() and np.shape(rows.attrs["means"]) == (2, 2)
+
+
+def test_alpha_is_the_estimate_of_reweighting():
+    model = tw.select_model(notes := datasets.swissbank())
+    assert tw.reweight(model, notes).attrs["contamination"] == pytest.approx(model.alpha, abs=0.01)
+
+
+def test_a_preliminary_proposal_comes_before_the_end():
+    reports = []
+    suggestion = find_proposals(
+        prepare(datasets.geyser2()),
+        progress_callback=lambda *report: reports.append(report),
+        reports_preliminary=True,
+    )
+    preliminary = [(fraction, partial) for fraction, partial in reports if partial]
+    assert preliminary[0][0] < 0.5
+    assert preliminary[-1][1].proposals[0].estimator is suggestion.proposals[0].estimator
