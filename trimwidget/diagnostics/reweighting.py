@@ -10,7 +10,7 @@ from scipy.special import chdtr, chdtrc, chdtri
 from .._utils.typing import Array
 from .._utils.validation import check_fraction
 from ..data import Data
-from ..fit import NO_CLUSTER, TRIMMED
+from ..fit import NO_CLUSTER, TRIMMED, Fit
 from ..inputs import (
     ProgressCallback,
     check_training_data,

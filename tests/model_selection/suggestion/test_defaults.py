@@ -54,10 +54,16 @@ def test_uniform_noise_opens_with_one_group_and_offers_a_segmentation(rng):
         assert "no groups" in verdict and "only a segmentation" in verdict
 
 
-@pytest.mark.parametrize("k", [1, 2])
 @pytest.mark.parametrize("weights", [3, 1000, 0.37])
-def test_weights_add_no_groups(k, weights):
-    assert tw.suggest(blobs(60, 3, k=k), sample_weight=weights)["k"][0] == k
+def test_weights_add_no_groups(weights):
+    assert tw.suggest(blobs(60, 3, k=2), sample_weight=weights)["k"][0] == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weights_add_no_evidence(seed):
+    tables = (prepare(blobs(60, 3, k=1, seed=seed), sample_weight=w) for w in (1, 1000))
+    unweighted, weighted = (find_proposals(table, ks=[1]).evidence for table in tables)
+    assert weighted == unweighted != "strong"
 
 
 def test_a_rare_distant_group_is_a_cluster(rng):

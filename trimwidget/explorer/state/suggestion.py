@@ -87,7 +87,10 @@ class SuggestionState(t.HasTraits):
             if partial is not None:
                 converge(partial)
                 preliminary = partial
-            if partial is not None or time.monotonic() - last_report_time > _PROGRESS_INTERVAL_SECONDS:
+            if (
+                partial is not None
+                or time.monotonic() - last_report_time > _PROGRESS_INTERVAL_SECONDS
+            ):
                 last_report_time = time.monotonic()
                 self._executor.post(lambda: publish(None, fraction))
 
@@ -102,7 +105,9 @@ class SuggestionState(t.HasTraits):
         check_cancelled()
         self._executor.post(lambda: publish(suggestion, None))
 
-    def _set_result(self, suggestion: Any, progress: float | None, error: str = "", preliminary: Any = None) -> None:
+    def _set_result(
+        self, suggestion: Any, progress: float | None, error: str = "", preliminary: Any = None
+    ) -> None:
         with self.hold_trait_notifications():
             self.preliminary_suggestion = preliminary
             self.suggestion, self.suggestion_progress = suggestion, progress

@@ -16,6 +16,7 @@ RESOLUTION = 0.3
 MODULARITY_WEIGHT = 1.0
 # Two partitions with a higher Rand index count as the same.
 MIN_SAME_INDEX = 0.9
+CLOSE_DIFFERENCE = 0.03  # of two scores
 
 
 def compute_rand_indices(partitions: Sequence[Array]) -> Array:

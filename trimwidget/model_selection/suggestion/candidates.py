@@ -13,7 +13,14 @@ from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...fit import Fit
 from ...models.likelihood import compute_bic
-from .agreement import MIN_SAME_INDEX, MODULARITY_WEIGHT, RESOLUTION, NeighbourGraph, compute_rand_indices, score_partitions
+from .agreement import (
+    MIN_SAME_INDEX,
+    MODULARITY_WEIGHT,
+    RESOLUTION,
+    NeighbourGraph,
+    compute_rand_indices,
+    score_partitions,
+)
 from .columns import MIN_CLUSTER_ROWS
 from .sample import Sample
 
@@ -82,22 +89,18 @@ class CandidateSearch:
         options["c"] = _MAX_EIGENVALUE_RATIO
         start_fits: list[Fit] = []
         has_zeros = data.encoding is not None and not np.isnan(data.encoding.zeros).all()
-        for structure in _select_structures(size, data.numeric_count, k, has_zeros):
+        structures = _select_structures(size, data.numeric_count, k, has_zeros)
+        for structure in structures:
             self._check_cancelled()
             estimator = TrimmedGaussianMixture(k, covariance_type=structure, **options)
-            if structure.endswith("I"):
+            if structure.endswith("I") and not data.has_missing_numbers:
                 fit = estimator.refine(data, starts, lambda _: self._check_cancelled())
-            else:  # with correlations, convergence is slow and changes few labels
-                start_fits = start_fits or [
-                    TrimmedGaussianMixture(len(start["weights"]), init=start, **options).evaluate(
-                        data
-                    )
-                    for start in starts
-                ]
+            else:  # with correlations or missing cells, convergence is slow and changes few labels
+                start_fits = start_fits or [_evaluate(data, one, structures) for one in starts]
                 fits = (estimator.preview(data, start) for start in start_fits)
                 fit = max(fits, key=attrgetter("objective"))
-                if has_zeros and fit.binds:  # imputing nearly collinear amounts hardly converges
-                    continue
+                if has_zeros and structure == "EEE" and fit.binds:
+                    continue  # imputing nearly collinear amounts hardly converges
             if k == 1 or fit.sizes.min() * size >= (MIN_CLUSTER_ROWS - 1) * data.n:
                 bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
                 self._candidates.append(Candidate(structure, fit, bic))
@@ -110,12 +113,25 @@ class CandidateSearch:
             ranking = [(min(singles, key=attrgetter("bic")), MODULARITY_WEIGHT * (1 - RESOLUTION))]
         if splits:
             scores, indices = self._score(splits)
+            self._promote_refinement(splits, scores, indices)
             for k in {one.fit.k for one in splits}:
                 members = [i for i, one in enumerate(splits) if one.fit.k == k]
                 best = max(members, key=scores.__getitem__)
                 same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
                 ranking.append((min(same, key=attrgetter("bic")), float(scores[best])))
         return sorted(ranking, key=lambda pair: -pair[1])
+
+    def _promote_refinement(self, splits: list[Candidate], scores: Array, indices: Array) -> None:
+        """Rank the best partition below one that adds a small, separate cluster to it.
+
+        The Rand index hardly notices such a cluster, but it raises the modularity.
+        """
+        best = int(scores[: len(splits)].argmax())
+        modularities = [self._graph.compute_modularity(one.fit.nearest) for one in splits]
+        rivals = np.flatnonzero(indices[best, : len(splits)] > MIN_SAME_INDEX)
+        rival = max(rivals, key=modularities.__getitem__, default=best)
+        if splits[rival].fit.k > splits[best].fit.k:
+            scores[rival] = np.nextafter(scores[best], np.inf)
 
     def _score(self, candidates: Sequence[Candidate]) -> tuple[Array, Array]:
         """For the candidates, and then the votes."""
@@ -138,6 +154,15 @@ def _select_structures(n: int, p: int, k: int, has_zeros: bool) -> Sequence[str]
     return [code for code in STRUCTURES if code != "VVV" or k * (p + 2) <= n]
 
 
+def _evaluate(data: Data, start: dict[str, Array], structures: Sequence[str]) -> Fit:
+    """A start as a `Fit`, with correlations only if one of the `structures` has them."""
+    estimator = TrimmedGaussianMixture(len(start["weights"]), alpha=0.0, init=start, n_jobs=1)
+    covariance_type = "EEE" if "EEE" in structures else "EEI"
+    return estimator.set_params(covariance_type=covariance_type, c=_MAX_EIGENVALUE_RATIO).evaluate(
+        data
+    )
+
+
 def _make_start(data: Data, labels: Array) -> dict[str, Array]:
     """The clusters' means, pooled covariance and level frequencies, as an estimator's `init`."""
     clusters, labels = np.unique(labels, return_inverse=True)
@@ -150,7 +175,9 @@ def _make_start(data: Data, labels: Array) -> dict[str, Array]:
     start["covariances"] = np.tile(covariance, (len(clusters), 1, 1))
     if (encoding := data.encoding) is not None:
         codes, frequencies = encoding.get_codes(data.values), data.level_frequencies
-        tallies = [np.bincount(codes[row > 0].ravel(), None, len(frequencies) + 1) for row in members]
+        tallies = [
+            np.bincount(codes[row > 0].ravel(), None, len(frequencies) + 1) for row in members
+        ]
         counts = np.array(tallies)[:, :-1] + frequencies  # one more row keeps every level possible
         for levels in encoding.level_slices:
             counts[:, levels] /= counts[:, levels].sum(axis=1, keepdims=True)

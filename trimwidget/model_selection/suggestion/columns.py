@@ -52,15 +52,15 @@ def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
     return {name: transform for name, transform in transforms.items() if is_improved[name]}
 
 
-def find_extreme_cells(values: Array, original: Array) -> Array:
-    """(n, p): cells that lie further from their column's bulk than the bulk is wide.
+def find_extreme_cells(values: Array, original: Array, margin: float) -> Array:
+    """(n, p): cells that lie outside their column's bulk by more than `margin` times its width.
 
     A column's extreme cells are a group, and not marked, if they are as close together in the
     `original` units as the bulk is.
     """
     low, high = _compute_quantiles(values, _BULK_QUANTILES)
     width = np.where(high > low, high - low, np.inf)
-    is_extreme = (values < low - width) | (values > high + width)
+    is_extreme = (values < low - margin * width) | (values > high + margin * width)
     for j in np.flatnonzero(is_extreme.sum(axis=0) >= MIN_CLUSTER_ROWS):
         extreme_width, bulk_width = (
             np.ptp(np.nanquantile(cells, _BULK_QUANTILES))

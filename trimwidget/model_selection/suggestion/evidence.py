@@ -15,7 +15,7 @@ from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, Schema
-from .columns import get_observed
+from .columns import find_dependent_columns, get_observed
 from .sample import Sample, standardize
 
 # The z-scores from which the evidence is weak and strong.
@@ -33,7 +33,12 @@ def assess_evidence(
 ) -> str:
     """Return "strong", "weak" or "none". `k` is the most promising number of clusters."""
     z = compute_z_score(sample, schema, k, seed, check_cancelled)
-    return "strong" if z > _STRONG_Z else "weak" if z > _WEAK_Z else "none"
+    if z > _WEAK_Z:
+        return "strong" if z > _STRONG_Z else "weak"
+    # Categorical columns are independent within a cluster, but a trait can also relate them.
+    codes = sample.data.values[:, schema.has_type(CATEGORICAL)]
+    is_dependent = codes.size and find_dependent_columns(codes, np.ones(codes.shape[1], bool)).any()
+    return "weak" if is_dependent else "none"
 
 
 def compute_z_score(
@@ -41,10 +46,15 @@ def compute_z_score(
 ) -> float:
     """By how many standard deviations the sample splits better than the reference tables."""
     values, is_continuous = _select_columns(sample, schema)
+    # The rows are sorted, so an even spacing removes their repetitions.
+    values = values[
+        ((np.arange(size := sample.effective_size) + 0.5) * len(values) / size).astype(int)
+    ]
+    values[0, np.isnan(values).all(axis=0)] = 0.0
     ks = [2, max(k, 4)]
     observed, replicates = _measure_separation(values, ks, seed), []
     rng = np.random.default_rng(seed)
-    for table in _iter_reference_tables(values, is_continuous, sample.effective_size, rng):
+    for table in _iter_reference_tables(values, is_continuous, rng):
         check_cancelled()
         replicates.append(_measure_separation(table, ks, seed))
         if len(replicates) in (_MIN_REPLICATES, _MAX_REPLICATES):
@@ -52,7 +62,6 @@ def compute_z_score(
             z = np.subtract(observed, np.mean(replicates, axis=0)) / spreads
             if z.max() > 2 * _STRONG_Z or len(replicates) == _MAX_REPLICATES:
                 break
-    global LAST; LAST = z
     return float(z.max())
 
 
@@ -62,15 +71,17 @@ def _select_columns(sample: Sample, schema: Schema) -> tuple[Array, Array]:
     components = points @ np.linalg.svd(points, full_matrices=False)[2][:_MAX_COLUMNS].T
     if sample.is_relevant.sum() > _MAX_COLUMNS:
         return components, np.ones(components.shape[1], bool)
-    values = sample.data.values.copy()
+    # Chance can make a column relevant, so a narrow table keeps all of them.
+    values, is_used = (
+        sample.data.values.copy(),
+        sample.is_relevant | (sample.data.p <= _MAX_COLUMNS),
+    )
     for j in np.flatnonzero(schema.has_type(CATEGORICAL)):  # the first component orders the levels
         is_observed = ~np.isnan(values[:, j])
         codes = values[is_observed, j].astype(int)
         means = np.bincount(codes, components[is_observed, 0]) / np.bincount(codes).clip(min=1)
         values[is_observed, j] = means[codes]
-    return standardize(values[:, sample.is_relevant]), schema.has_type(CONTINUOUS)[
-        sample.is_relevant
-    ]
+    return standardize(values[:, is_used]), schema.has_type(CONTINUOUS)[is_used]
 
 
 def _measure_separation(values: Array, ks: list[int], seed: int) -> list[float]:
@@ -112,7 +123,7 @@ def _make_unimodal(cells: Array) -> Array:
 
 
 def _iter_reference_tables(
-    values: Array, is_continuous: Array, row_count: int, rng: np.random.Generator
+    values: Array, is_continuous: Array, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Tables with the variances, correlations and missing cells of `values`."""
     margins = [np.sort(get_observed(column)) for column in values.T]
@@ -141,4 +152,4 @@ def _iter_reference_tables(
         correlations += target - correlate(draw_table(correlations, _CALIBRATION_ROWS))
     np.fill_diagonal(correlations, 1.0)
     while True:
-        yield draw_table(correlations, row_count)
+        yield draw_table(correlations, len(values))

@@ -19,7 +19,7 @@ from ...models.covariance.structure import CODE_BY_NAME
 from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ...tables import Prepared
 from ...tables.preparation import NOT_CHOSEN
-from .agreement import MIN_SAME_INDEX, compute_rand_indices
+from .agreement import CLOSE_DIFFERENCE, MIN_SAME_INDEX, compute_rand_indices
 from .candidates import Candidate
 from .description import (
     describe_groups,
@@ -31,7 +31,6 @@ from .sample import Sample
 
 # An alternative's score is lowered by this multiple of its Rand index with an earlier proposal.
 _SIMILARITY_PENALTY = 0.5
-_CLOSE_DIFFERENCE = 0.03  # of two scores
 # Reweighting starts from this much more trimming than the isolated rows need, and alpha is no more.
 _MAX_EXTRA_ALPHA = 0.1
 _MAX_REWEIGHTED_ROWS = 20_000
@@ -82,7 +81,7 @@ class Suggestion:
     def is_close_call(self) -> bool:
         first, *others = self.proposals
         gaps = (other.criterion - first.criterion for other in others)
-        return self.has_groups and min(gaps, default=math.inf) < _CLOSE_DIFFERENCE
+        return self.has_groups and min(gaps, default=math.inf) < CLOSE_DIFFERENCE
 
     @property
     def is_doubtful(self) -> bool:
@@ -156,14 +155,18 @@ def make_proposal(
         **_choose_bounds(fit, constraint),
     )
     max_alpha = _round_up_fraction(sample.isolated_fraction + _MAX_EXTRA_ALPHA)
-    contamination = 0.0
+    contamination = margin = 0.0
     if prepared.schema.has_type(CONTINUOUS, ZERO_INFLATED).any():
         data = prepared.to_data()
         data = data.take(sample_rows(data.n, _MAX_REWEIGHTED_ROWS))
         start = clone(estimator).set_params(alpha=max_alpha, init=fit.parameters).evaluate(data)
-        trimmed_fraction = reweight_fit(start, data, DEFAULT_LEVEL, check_cancelled).trimmed_fraction
+        trimmed_fraction = reweight_fit(
+            start, data, DEFAULT_LEVEL, check_cancelled
+        ).trimmed_fraction
         contamination = estimate_contamination(trimmed_fraction, DEFAULT_LEVEL)
-    estimator.set_params(alpha=min(_round_up_fraction(contamination), max_alpha))
+        if data.n < len(prepared.rows):  # the other rows may hold more outliers than the sample
+            margin = 2 * math.sqrt(contamination / data.n)
+    estimator.set_params(alpha=min(_round_up_fraction(contamination + margin), max_alpha))
     columns = find_separating_columns(prepared, sample.data.values, fit.nearest) * (fit.k > 1)
     sentences = (
         describe_groups(fit.k, candidate.structure * (sample.data.numeric_count > 1), columns),

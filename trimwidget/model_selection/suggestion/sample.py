@@ -10,17 +10,24 @@ from ...data import Data
 from ...inputs import sample_rows
 from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED, Schema
 from ...tables import Prepared
-from .columns import MIN_CLUSTER_ROWS, find_dependent_columns, find_extreme_cells, find_relevant_columns
+from .columns import (
+    MIN_CLUSTER_ROWS,
+    find_dependent_columns,
+    find_extreme_cells,
+    find_relevant_columns,
+)
 
 # Distances between all pairs of rows take a tenth of a second. A group of 1% has ten rows.
 _MAX_ROWS, _MAX_SORTED_ROWS = 1000, 50_000
 _MAX_DIMENSIONS = 20
 # Extreme cells are errors from this fraction up. Fewer are left to the trimming of rows.
 _MIN_WRONG_FRACTION = 0.004
-# A row is isolated if its neighbours are this many times as far as for three rows in four, and
-# further than half a standard deviation.
-_ISOLATION_RATIO, _MIN_ISOLATION_RADIUS = 2.0, 0.5
+# A row is isolated if its five neighbours take this many times the radius in which three rows in
+# four have this fraction of all rows. A small group that is as wide as the others is not.
+_ISOLATION_RATIO, _NEIGHBOURHOOD_FRACTION = 2.0, 0.05
 _IMPUTATION_STEPS = 5
+# For a normal column, 4.9 standard deviations show that there are errors, and 3.3 then mark them.
+_FENCE_MARGINS = (1.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +56,23 @@ def draw_rows(prepared: Prepared) -> Array:
     return rows[ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))]
 
 
+def drop_isolated_rows(prepared: Prepared, rows: Array) -> Array:
+    """Without the `rows` that are isolated before any transform, and could mimic skewness."""
+    values = prepared.original[rows][:, prepared.schema.has_type(CONTINUOUS)]
+    if not values.size:
+        return rows
+    magnitudes = np.nan_to_num(np.abs(values)).max(axis=0).clip(min=1e-300)
+    return rows[~_find_isolated_rows(embed(standardize(values / magnitudes)))]
+
+
 def make_sample(prepared: Prepared, rows: Array) -> Sample:
     schema, values = prepared.schema, prepared.values[rows]
-    is_continuous = schema.has_type(CONTINUOUS)
-    is_extreme = find_extreme_cells(values, prepared.original[rows]) & is_continuous
-    is_outlier = is_extreme.any(axis=1)
-    # A row with many extreme cells is an outlier as a whole.
-    is_wrong = is_extreme & (2 * is_extreme.sum(axis=1, keepdims=True) <= is_continuous.sum())
-    is_wrong &= is_wrong.sum() >= max(
-        _MIN_WRONG_FRACTION * len(rows) * is_continuous.sum(), MIN_CLUSTER_ROWS
-    )
-    is_outlier &= ~is_wrong.any(axis=1)
-    values[is_extreme] = np.nan
-    if is_continuous.any():
-        is_outlier |= _find_isolated_rows(embed(standardize(values[:, is_continuous])))
+    is_outlier, is_wrong = np.zeros(len(rows), bool), np.zeros(values.shape, bool)
+    if (is_continuous := schema.has_type(CONTINUOUS)).any():
+        is_outlier, is_wrong[:, is_continuous] = _find_outliers(
+            values[:, is_continuous], prepared.original[rows][:, is_continuous]
+        )
+    values[is_wrong] = np.nan
     if len(rows) - is_outlier.sum() < MIN_CLUSTER_ROWS:
         is_outlier[:] = False
     values = values[~is_outlier]
@@ -72,7 +82,9 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
     data = prepared.to_data().replace_values(values)
     is_relevant = find_relevant_columns(values, schema.has_type(CATEGORICAL))
     coordinates = _mask_random_zeros(data, schema)
-    blocks = [_encode_column(coordinates[:, [j]], schema.types[j]) for j in np.flatnonzero(is_relevant)]
+    blocks = [
+        _encode_column(coordinates[:, [j]], schema.types[j]) for j in np.flatnonzero(is_relevant)
+    ]
     return Sample(
         data=data,
         is_relevant=is_relevant,
@@ -114,15 +126,24 @@ def compute_neighbour_radii(distances: Array, count: int) -> Array:
     return np.partition(distances, count, axis=1)[:, count]
 
 
+def _find_outliers(values: Array, original: Array) -> tuple[Array, Array]:
+    """(n,) outlying rows, and (n, p) wrong cells: extreme ones in otherwise ordinary rows."""
+    for margin in _FENCE_MARGINS:
+        is_extreme = find_extreme_cells(values, original, margin)
+        points = embed(standardize(np.where(is_extreme, np.nan, values)))
+        is_outlier = _find_isolated_rows(points) | (2 * is_extreme.sum(axis=1) >= values.shape[1])
+        is_wrong = is_extreme & ~is_outlier[:, None]
+        min_count = max(_MIN_WRONG_FRACTION * values.size, MIN_CLUSTER_ROWS, is_extreme.sum() / 2)
+        if is_wrong.sum() < min_count:
+            return is_outlier | is_extreme.any(axis=1), np.zeros_like(is_wrong)
+    return is_outlier, is_wrong
+
+
 def _find_isolated_rows(points: Array) -> Array:
-    """Rows in sparse regions, unless they are much closer to each other than to the other rows."""
-    distinct = find_distinct_rows(points)
-    distances = cdist(points, points[distinct])
-    radii = compute_neighbour_radii(distances, MIN_CLUSTER_ROWS)
-    is_sparse = radii > max(_ISOLATION_RATIO * np.quantile(radii, 0.75), _MIN_ISOLATION_RADIUS)
-    # Part of a small group may be dense, so the gap is measured past that many rows.
-    gaps = compute_neighbour_radii(distances[:, ~is_sparse[distinct]], 3 * MIN_CLUSTER_ROWS)
-    return is_sparse & (gaps < _ISOLATION_RATIO * radii)
+    distances = cdist(points, points[find_distinct_rows(points)])
+    count = max(MIN_CLUSTER_ROWS, round(_NEIGHBOURHOOD_FRACTION * distances.shape[1]))
+    width = np.quantile(compute_neighbour_radii(distances, count), 0.75)
+    return compute_neighbour_radii(distances, MIN_CLUSTER_ROWS) > _ISOLATION_RATIO * width + 1e-9
 
 
 def _mask_random_zeros(data: Data, schema: Schema) -> Array:

@@ -11,7 +11,7 @@ from .candidates import Candidate, CandidateSearch
 from .columns import MIN_CLUSTER_ROWS, choose_transforms
 from .evidence import assess_evidence
 from .proposals import Proposal, Suggestion, make_proposal, select_distinct
-from .sample import draw_rows, make_sample
+from .sample import draw_rows, drop_isolated_rows, make_sample
 
 _MIN_ROWS = 8
 
@@ -45,7 +45,8 @@ class ProposalSearch:
                 f"{len(rows)} rows are too few to suggest settings: it takes {_MIN_ROWS}."
             )
         self._report_progress()
-        scale = choose_transforms(prepared, rows) if scale is None else scale
+        if scale is None:
+            scale = choose_transforms(prepared, drop_isolated_rows(prepared, rows))
         self._report_progress()
         self._prepared = prepared.rescale(prepared.choose_scaling(scale))
         self._report_progress()
