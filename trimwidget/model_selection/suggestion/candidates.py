@@ -1,5 +1,6 @@
 """The candidates: Gaussian mixtures of several structures, and their ranking."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -101,7 +102,8 @@ class CandidateSearch:
                 fit = max(fits, key=attrgetter("objective"))
                 if has_zeros and structure == "EEE" and fit.binds:
                     continue  # imputing nearly collinear amounts hardly converges
-            if k == 1 or fit.sizes.min() * size >= (MIN_CLUSTER_ROWS - 1) * data.n:
+            # The neighbour graph cannot separate fewer than log₂(n) rows from the others.
+            if k == 1 or fit.sizes.min() * size >= int(math.log2(size)) * data.n:
                 bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
                 self._candidates.append(Candidate(structure, fit, bic))
 

@@ -15,6 +15,8 @@ MIN_CLUSTER_ROWS = 5
 _BULK_QUANTILES = (0.05, 0.95)
 # A smaller quantile skewness is not worth a change of units.
 _MIN_SKEWNESS = 0.1
+# A positive column whose bulk spans more than this factor takes the logarithm, skewed or not.
+_MAX_LINEAR_RATIO = 100.0
 # The fraction of a column's variance that its best split explains: 0.64 if normal, 0.75 if uniform.
 _MIN_SPLIT_FRACTION = 0.8
 _BIN_COUNT, _SIGNIFICANCE = 4, 0.01
@@ -22,6 +24,14 @@ _BIN_COUNT, _SIGNIFICANCE = 4, 0.01
 
 def get_observed(column: Array) -> Array:
     return column[~np.isnan(column)]
+
+
+def standardize(values: Array) -> Array:
+    """Columns with mean 0 and variance 1, or all 0 if constant. Missing cells stay NaN."""
+    counts = (~np.isnan(values)).sum(axis=0).clip(min=1)
+    residuals = values - np.nansum(values, axis=0) / counts
+    spreads = np.sqrt(np.nansum(residuals**2, axis=0) / counts)
+    return residuals / np.where(spreads > 1e-9, spreads, np.inf)
 
 
 def _compute_quantiles(values: Array, levels: Sequence[float]) -> Array:
@@ -43,13 +53,20 @@ def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
     original = np.where(is_amount & (original == 0), np.nan, original)
     is_positive = is_amount | (np.nanmin(prepared.original, axis=0) > 0)
     skewness = _compute_skewness(original)
+    low, high = _compute_quantiles(original, _BULK_QUANTILES)
+    is_wide = is_positive & (high > _MAX_LINEAR_RATIO * low)
+    # Between two equal groups the median is arbitrary, so the third moment must agree.
+    scores = standardize((original.clip(low, high) - low) / np.where(high > low, high - low, 1.0))
+    is_skewed = (skewness > _MIN_SKEWNESS) & (
+        np.mean(np.nan_to_num(scores) ** 3, axis=0) > _MIN_SKEWNESS
+    )
     transforms = {
         prepared.names[j]: "log" if is_positive[j] else "asinh"
-        for j in np.flatnonzero(is_eligible & (skewness > _MIN_SKEWNESS))
+        for j in np.flatnonzero(is_eligible & (is_skewed | is_wide))
     }
     transformed = _compute_skewness(prepared.choose_scaling(transforms).apply(original))
-    is_improved = dict(zip(prepared.names, np.abs(transformed) < skewness, strict=True))
-    return {name: transform for name, transform in transforms.items() if is_improved[name]}
+    is_kept = dict(zip(prepared.names, is_wide | (np.abs(transformed) < skewness), strict=True))
+    return {name: transform for name, transform in transforms.items() if is_kept[name]}
 
 
 def find_extreme_cells(values: Array, original: Array, margin: float) -> Array:

@@ -15,8 +15,8 @@ from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, Schema
-from .columns import find_dependent_columns, get_observed
-from .sample import Sample, standardize
+from .columns import find_dependent_columns, get_observed, standardize
+from .sample import Sample
 
 # The z-scores from which the evidence is weak and strong.
 _WEAK_Z, _STRONG_Z = 3.5, 6.0
@@ -25,6 +25,8 @@ _MIN_REPLICATES, _MAX_REPLICATES = 6, 20
 _MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0
 # A margin is shrunk to the normal distribution with the weight of this many rows.
 _PRIOR_ROWS = 50
+# In log-likelihood per row. No group is exactly a copula, so a tiny excess is no evidence.
+_MIN_SPREAD = 0.025
 _MODE_COUNT, _CALIBRATION_STEPS, _CALIBRATION_ROWS = 11, 4, 3000
 
 
@@ -58,7 +60,7 @@ def compute_z_score(
         check_cancelled()
         replicates.append(_measure_separation(table, ks, seed))
         if len(replicates) in (_MIN_REPLICATES, _MAX_REPLICATES):
-            spreads = np.std(replicates, axis=0, ddof=1).clip(min=1e-3)
+            spreads = np.std(replicates, axis=0, ddof=1).clip(min=_MIN_SPREAD)
             z = np.subtract(observed, np.mean(replicates, axis=0)) / spreads
             if z.max() > 2 * _STRONG_Z or len(replicates) == _MAX_REPLICATES:
                 break

@@ -15,6 +15,7 @@ from .columns import (
     find_dependent_columns,
     find_extreme_cells,
     find_relevant_columns,
+    standardize,
 )
 
 # Distances between all pairs of rows take a tenth of a second. A group of 1% has ten rows.
@@ -93,14 +94,6 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
         isolated_fraction=float(is_outlier.mean()),
         wrong_fraction=float(is_wrong.mean(axis=0).max()),
     )
-
-
-def standardize(values: Array) -> Array:
-    """Columns with mean 0 and variance 1, or all 0 if constant. Missing cells stay NaN."""
-    counts = (~np.isnan(values)).sum(axis=0).clip(min=1)
-    residuals = values - np.nansum(values, axis=0) / counts
-    spreads = np.sqrt(np.nansum(residuals**2, axis=0) / counts)
-    return residuals / np.where(spreads > 1e-9, spreads, np.inf)
 
 
 def embed(standardized: Array) -> Array:
