@@ -66,8 +66,9 @@ def test_weights_add_no_evidence(seed):
     assert weighted == unweighted != "strong"
 
 
-def test_a_rare_distant_group_is_a_cluster(rng):
-    classes = np.repeat([0, 1, 2], [6000, 3700, 300])
+@pytest.mark.parametrize("size", [150, 300])
+def test_a_rare_distant_group_is_a_cluster(rng, size):
+    classes = np.repeat([0, 1, 2], [6000, 4000 - size, size])
     X = rng.normal(size=(10_000, 3)) + np.array([[0, 0, 0], [7, 0, 3], [0, 12, 0]])[classes]
     model = tw.select_model(X)
     assert model.n_clusters == 3 and model.alpha <= 0.01 and model.cell_alpha == 0

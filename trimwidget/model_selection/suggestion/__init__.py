@@ -52,7 +52,9 @@ def _prepare(
             data = to_user_rows(preprocessor, values, data.index, True)
         else:
             data = pd.DataFrame(values, data.index, data.names)
-        columns, column_types = data.columns, column_types or (preprocessor and preprocessor.schema)
+        columns = data.columns
+        if preprocessor and column_types is None:
+            column_types = preprocessor.schema
     current = getattr(data, "prepared", None)  # an explorer's table
     if isinstance(current, Prepared):
         if columns is None and weight is None and column_types is None:

@@ -57,6 +57,8 @@ class CandidateSearch:
         self._sample, self._seed, self._check_cancelled = sample, seed, check_cancelled
         self._graph, self._points = NeighbourGraph(sample.points), Data(sample.points)
         self._candidates: list[Candidate] = []
+        # For a k whose fits all have a tiny cluster. They neither give nor get agreement.
+        self._fallbacks: dict[int, Candidate] = {}
         self._votes: list[dict[int, Array]] = []
         max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, self._graph.distinct_count)
         self.ks = [k for k in ks or range(_MAX_K + 1) if 1 < k <= max_k]  # most promising first
@@ -102,10 +104,12 @@ class CandidateSearch:
                 fit = max(fits, key=attrgetter("objective"))
                 if has_zeros and structure == "EEE" and fit.binds:
                     continue  # imputing nearly collinear amounts hardly converges
+            bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
             # The neighbour graph cannot separate fewer than log₂(n) rows from the others.
             if k == 1 or fit.sizes.min() * size >= int(math.log2(size)) * data.n:
-                bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
                 self._candidates.append(Candidate(structure, fit, bic))
+            elif fit.sizes.min() * size >= MIN_CLUSTER_ROWS * data.n:
+                self._fallbacks.setdefault(k, Candidate(structure, fit, bic))
 
     def rank(self) -> list[tuple[Candidate, float]]:
         """The best candidate for each k that has any, with its score; the highest first."""
@@ -121,6 +125,9 @@ class CandidateSearch:
                 best = max(members, key=scores.__getitem__)
                 same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
                 ranking.append((min(same, key=attrgetter("bic")), float(scores[best])))
+        for k in self._fallbacks.keys() - {one.fit.k for one in splits}:
+            modularity = self._graph.compute_modularity(self._fallbacks[k].fit.nearest)
+            ranking.append((self._fallbacks[k], MODULARITY_WEIGHT * modularity))
         return sorted(ranking, key=lambda pair: -pair[1])
 
     def _promote_refinement(self, splits: list[Candidate], scores: Array, indices: Array) -> None:
@@ -180,7 +187,9 @@ def _make_start(data: Data, labels: Array) -> dict[str, Array]:
         tallies = [
             np.bincount(codes[row > 0].ravel(), None, len(frequencies) + 1) for row in members
         ]
-        counts = np.array(tallies)[:, :-1] + frequencies  # one more row keeps every level possible
+        counts = (
+            np.array(tallies, float)[:, :-1] + frequencies
+        )  # one more row keeps every level possible
         for levels in encoding.level_slices:
             counts[:, levels] /= counts[:, levels].sum(axis=1, keepdims=True)
         start["category_probabilities"] = counts

@@ -69,15 +69,19 @@ def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
     return {name: transform for name, transform in transforms.items() if is_kept[name]}
 
 
+def _find_distant_cells(values: Array, margin: float) -> Array:
+    low, high = _compute_quantiles(values, _BULK_QUANTILES)
+    width = np.where(high > low, high - low, np.inf)
+    return (values < low - margin * width) | (values > high + margin * width)
+
+
 def find_extreme_cells(values: Array, original: Array, margin: float) -> Array:
     """(n, p): cells that lie outside their column's bulk by more than `margin` times its width.
 
     A column's extreme cells are a group, and not marked, if they are as close together in the
     `original` units as the bulk is.
     """
-    low, high = _compute_quantiles(values, _BULK_QUANTILES)
-    width = np.where(high > low, high - low, np.inf)
-    is_extreme = (values < low - margin * width) | (values > high + margin * width)
+    is_extreme = _find_distant_cells(values, margin)
     for j in np.flatnonzero(is_extreme.sum(axis=0) >= MIN_CLUSTER_ROWS):
         extreme_width, bulk_width = (
             np.ptp(np.nanquantile(cells, _BULK_QUANTILES))
@@ -118,6 +122,8 @@ def find_dependent_columns(values: Array, is_discrete: Array) -> Array:
 def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
     """(p,): the columns that depend on another or have two modes; all of them if none does."""
     is_relevant = find_dependent_columns(values, is_discrete)
+    # Outliers have been removed, so the cells far from a column's bulk are a small group.
+    is_relevant |= (_find_distant_cells(values, 1.0).sum(axis=0) >= MIN_CLUSTER_ROWS) & ~is_discrete
     for j in np.flatnonzero(~is_relevant & ~is_discrete):
         is_relevant[j] = _compute_split_fraction(get_observed(values[:, j])) > _MIN_SPLIT_FRACTION
     return is_relevant if is_relevant.any() else ~is_relevant

@@ -183,7 +183,7 @@ def _choose_bounds(fit: Fit, constraint: str) -> dict[str, Any]:
     if not eigenvalues.size:
         return {"constraint": constraint}
     if constraint == "eigen":
-        return {"c": _round_up_ratio(eigenvalues.max() / eigenvalues.min())}
+        return {"c": _round_up_ratio(float(eigenvalues.max() / eigenvalues.min()))}
     return {
         "constraint": constraint,
         "c": _round_up_ratio(math.exp(min(np.ptp(np.log(eigenvalues).sum(axis=1)), 700))),

@@ -8,7 +8,7 @@ from ..._utils.validation import check_option, make_generator
 from ...inputs import ProgressCallback, check_cluster_counts
 from ...tables import Prepared
 from .candidates import Candidate, CandidateSearch
-from .columns import choose_transforms
+from .columns import MIN_CLUSTER_ROWS, choose_transforms
 from .evidence import assess_evidence
 from .proposals import Proposal, Suggestion, make_proposal, select_distinct
 from .sample import draw_rows, drop_isolated_rows, make_sample
@@ -72,7 +72,7 @@ class ProposalSearch:
                 self._report_preliminary(self._make_suggestion(ranking[:1]))
         if not (ranking := self._rank()):
             raise ValueError(
-                f"No value in ks={self._ks} gave k clusters of at least log₂(n) rows. "
+                f"No value in ks={self._ks} gave k clusters of at least {MIN_CLUSTER_ROWS} rows. "
                 "Add smaller values to ks."
             )
         return self._make_suggestion([ranking[i] for i in select_distinct(ranking)])
