@@ -121,7 +121,7 @@ def reweight_fit(
     columns, numbers = _select_judged_columns(data), data.numbers
     if fit.cell_mask.any():
         numbers = np.where(fit.cell_mask[:, data.numeric_columns], np.nan, numbers)
-    judged, clusters = _take_columns(data, numbers, columns), np.flatnonzero(fit.sizes)
+    judged, clusters = _take_columns(data, numbers, columns), np.flatnonzero(fit.weights)
     centres, covariances = fit.numeric_moments
     centres, covariances = centres[:, columns], covariances[:, columns[:, None], columns]
     # Distances ignore the levels, so the fit's assignment stands where there are any.

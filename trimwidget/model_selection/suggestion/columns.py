@@ -17,6 +17,8 @@ _BULK_QUANTILES = (0.05, 0.95)
 _MIN_SKEWNESS = 0.1
 # A positive column whose bulk spans more than this factor takes the logarithm, skewed or not.
 _MAX_LINEAR_RATIO = 100.0
+# A column whose bulk reaches further below 0, relative to its top, is not a size with some noise.
+_MAX_NEGATIVE_RATIO = 0.1
 # The fraction of a column's variance that its best split explains: 0.64 if normal, 0.75 if uniform.
 _MIN_SPLIT_FRACTION = 0.8
 _BIN_COUNT, _SIGNIFICANCE = 4, 0.01
@@ -60,6 +62,7 @@ def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
     is_skewed = (skewness > _MIN_SKEWNESS) & (
         np.mean(np.nan_to_num(scores) ** 3, axis=0) > _MIN_SKEWNESS
     )
+    is_eligible &= low >= -_MAX_NEGATIVE_RATIO * high
     transforms = {
         prepared.names[j]: "log" if is_positive[j] else "asinh"
         for j in np.flatnonzero(is_eligible & (is_skewed | is_wide))
