@@ -4,9 +4,9 @@ import numpy as np
 from markupsafe import Markup
 
 from ....inputs import sample_rows
-from ....plotting.framing import Framing, find_bulk_range
+from ....plotting.framing import find_bulk_range
 from ....plotting.palette import TRIMMED_COLOUR
-from ....plotting.plane_search import choose_plane
+from ....plotting.plane_search import choose_opening_plane
 from ...state.picture import Picture
 
 _WIDTH, _HEIGHT = 170, 130
@@ -24,10 +24,9 @@ def render_thumbnail(picture: Picture) -> Markup:
 
 def _render_scatter(picture: Picture) -> list[Markup]:
     rows = sample_rows(picture.data.n, _MAX_ROWS)
-    points = picture.impute_rows(rows)
-    if picture.fit.p > 2:
-        points = points @ choose_plane(picture, "auto").basis
-    low, high = Framing.from_points(points, picture.fit.p).box
+    plane = choose_opening_plane(picture)
+    points = plane.project_rows(picture, rows)
+    low, high = plane.make_framing(points, picture.fit.p).box
     fractions = ((points - low) / (high - low)).clip(0, 1)
     pixels = [0, _HEIGHT] + fractions * [_WIDTH, -_HEIGHT]
     labels, diameter = picture.fit.labels[rows], 3.5 if len(points) < _MAX_ROWS / 2 else 2.5
