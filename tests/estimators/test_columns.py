@@ -203,3 +203,37 @@ def test_an_invalid_scale_names_the_cause(scale, message):
     table.loc[2, "Milk"] = 0
     with pytest.raises(ValueError, match=message):
         tw.TClust(scale=scale).fit(table)
+
+
+def test_predict_warns_about_scaled_rows_that_fall_inside_one_cluster():
+    model = tw.TClust(2, scale="robust", random_state=0).fit(SPENDING)
+    with pytest.warns(tw.FitWarning, match="vary far less"):
+        model.predict(model.to_data(SPENDING).values)
+
+
+def test_weight_given_by_position_is_not_fitted():
+    table = SPENDING.iloc[:, -3:].assign(count=np.arange(len(SPENDING)) % 3 + 1)
+    for rows in table, table.to_numpy():
+        assert tw.TClust(2, weight=3, random_state=0).fit(rows).means_.shape == (2, 3)
+
+
+def test_integer_labels_take_precedence_over_positions():
+    table = SPENDING.iloc[:, -3:].set_axis([1, 2, 2020], axis="columns")
+    model = tw.TClust(2, scale={1: "log", 2020: "log"}, random_state=0).fit(table)
+    assert model.preprocessor_.scaling.is_linear.tolist() == [False, True, False]
+    assert (model.predict(table) == model.labels_).all()
+
+
+def test_positions_select_from_an_array_of_equal_width():
+    rows = SPENDING.iloc[:, -3:].to_numpy(float)
+    model = tw.TClust(2, columns=[2, 0, 1], random_state=0).fit(rows)
+    assert (model.predict(rows) == model.labels_).all()
+
+
+@pytest.mark.parametrize(("key", "columns"), [(slice(-3, None), [2, 0, 1]), (-1, None)])
+def test_clone_reproduces_an_explored_array(key, columns):
+    rows = SPENDING.to_numpy(float)[:, key]
+    explorer = tw.explore(rows, k=2, columns=columns)
+    model = explorer.model
+    explorer.close()
+    assert (clone(model).fit_predict(rows) == model.labels_).all()

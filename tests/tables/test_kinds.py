@@ -170,10 +170,7 @@ def test_every_record_and_cell_is_saved(tmp_path, language, kind):
     with (tmp_path / "in.txt").open("w", encoding=locale.encoding, newline="") as file:
         csv.writer(file, delimiter=locale.delimiter).writerows([*above, *rows, *below])
 
-    path = tmp_path / "in.txt"
-    # A few letters among numbers do not identify a code page.
-    encoding = None if locale.encoding.startswith("utf") else locale.encoding
-    explorer = tw.explore(tw.read_table(path, encoding=encoding), k=2)
+    explorer = tw.explore(tmp_path / "in.txt", k=2)
     assert list(explorer.prepared.names) == rows[0][1 - len(locale.names) :]
     assert len(explorer.to_frame()) == locale.row_count
     explorer.save(tmp_path / "out.csv")

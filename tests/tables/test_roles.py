@@ -177,3 +177,34 @@ def test_ordered_categories_are_measurements():
 def test_readings_clipped_to_one_range_are_continuous():
     pixels = pd.DataFrame(RANDOM.normal(80, 150, (N, 4)).round().clip(0, [255, 255, 255, 200]))
     assert set(infer(pixels).schema.types) == {"continuous"}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([*range(90, 191), 999], [999]),
+        ([*range(21), 99], [99]),
+        ([*range(1, 6), -9, -8], [-9, -8]),
+        ([*range(1, 6), 8, 9], [8, 9]),
+        ([*range(1, 8), 97, 98, 99], [97, 98, 99]),
+        (range(1, 10), []),
+        (range(-9, 10), []),
+        ([4.99, 9.99, 99.99], []),
+        ([-4, 0, 1], []),
+    ],
+)
+def test_runs_of_missing_value_codes(values, expected):
+    prepared = prepare(np.tile(values, 3), ["x1"], missing_codes="auto")
+    assert prepared.missing_codes.get("x1", []) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["minutes on phone", "lines of code", "days in class", "income last year"]
+)
+def test_a_qualifier_does_not_exclude_a_measurement(name):
+    assert name in infer(MEASUREMENTS.assign(**{name: draw_integers(1000, 2000)})).names
+
+
+@pytest.mark.parametrize("name", ["date_of_birth", "DateJoined"])
+def test_day_numbers_under_a_date_name_are_excluded(name):
+    assert name in infer(MEASUREMENTS.assign(**{name: draw_integers(30000, 45000)})).skipped

@@ -52,6 +52,7 @@ _MAX_RECALIBRATIONS = 5
 _OBJECTIVE_TOLERANCE = 1e-3  # relative
 # `predict` warns if it trims more than this fraction of at least this many rows.
 _MAX_TRIMMED_FRACTION, _MIN_CHECKED_ROWS = 0.9, 5
+_MIN_SCALED_RANGE = 0.02  # it also warns if the median scaled column has a smaller range
 
 # Receives the completed fraction, and may raise to cancel.
 type FitCallback = Callable[[float], None] | None
@@ -70,6 +71,15 @@ class Optimum(dict[str, Array]):
     def is_reached_by(self, fit: Fit) -> bool:
         unit = max(abs(self.objective), fit.kept_weight * fit.family.has_density)
         return abs(fit.objective - self.objective) <= _OBJECTIVE_TOLERANCE * unit
+
+
+def _is_scaled_twice(data: Data) -> bool:
+    """Whether distinct rows shrink to nearly one point under a scaling that divides them."""
+    if data.preprocessor is None or data.scaling.spreads.max() <= 1:
+        return False
+    numbers = data.numbers
+    ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
+    return bool((ranges > 0).any() and np.median(ranges[ranges > 0]) < _MIN_SCALED_RANGE)
 
 
 class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
@@ -306,12 +316,16 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         max_fraction = max(_MAX_TRIMMED_FRACTION, (1 + self.fit_.alpha) / 2)
         row_count = data.n - len(data.empty_rows)
         if trimmed_count >= _MIN_CHECKED_ROWS and trimmed_count > max_fraction * row_count:
-            message = (
+            symptom = (
                 f"{trimmed_count:,} of {row_count:,} rows are trimmed, where the fit trimmed "
-                f"alpha={self.fit_.alpha:g}. Check that X is in the original units of the "
-                "training rows, and not scaled already."
+                f"alpha={self.fit_.alpha:g}."
             )
-            warnings.warn(message, FitWarning, stacklevel=2)
+        elif row_count >= _MIN_CHECKED_ROWS and _is_scaled_twice(data):
+            symptom = f"The {row_count:,} rows vary far less than the training rows."
+        else:
+            return labels
+        advice = "Check that X is in the original units of the training rows, not scaled already."
+        warnings.warn(f"{symptom} {advice}", FitWarning, stacklevel=2)
         return labels
 
     def predict_proba(self, X: ArrayLike) -> Array:
@@ -333,10 +347,12 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         data = self.to_data(X)
         values = self.fit_.impute(data)
         if self.preprocessor_ is not None and not isinstance(X, Data):
-            original = self.preprocessor_.select_columns(self.preprocessor_.to_frame(X))
+            source = self.preprocessor_.to_frame(X)
+            original = self.preprocessor_.select_columns(source)
             values = np.where(values != data.values, data.scaling.undo(values), original)
             if data.encoding is not None:
-                return to_user_rows(self.preprocessor_, values, data.index, hasattr(X, "iloc"))
+                is_frame = hasattr(X, "iloc")
+                return to_user_rows(self.preprocessor_, values, data.index, is_frame, source)
         if not hasattr(X, "iloc") or X.ndim == 1:
             return values
         return type(X)(values, X.index, getattr(self, "feature_names_in_", X.columns))

@@ -52,10 +52,12 @@ def reads_table(estimator: Any, X: Any = None) -> bool:
 
 
 def has_column_names(X: Any, columns: Any) -> bool:
-    """A frame with only integer labels is an array, unless `columns` are among them."""
+    """A vector or a frame with integer labels is an array, unless `columns` name its columns."""
     if isinstance(X, pd.DataFrame) and not any(isinstance(label, str | tuple) for label in X):
         is_selected = columns is not None and set(columns) <= {*X.columns, *column_names(X)}
         return is_selected or _has_levels(X)
+    if isinstance(X, np.ndarray) and X.ndim == 1 and columns is not None:
+        return list(columns) == list(column_names(as_frame(X[:1])))
     is_mapping = isinstance(X, Mapping) and not issparse(X)
     return (
         is_mapping
@@ -90,12 +92,15 @@ def prepare_training_table(estimator: Any, X: Any, sample_weight: ArrayLike | No
                 estimator=estimator,
             )
         )
-        frame = frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+        if isinstance(X, pd.DataFrame):
+            frame = frame.set_axis(X.index)
+            frame.columns = X.columns if columns is None else frame.columns
         if columns is not None:
             frame = _match_array(frame, parameters, sample_weight is not None)
     if parameters["columns"] is None:
-        names = column_names(frame)
-        parameters["columns"] = [name for name in names if name != parameters["weight"]]
+        names = parameters["columns"] = list(column_names(frame))
+        if parameters["weight"] is not None:
+            del names[locate_columns(frame, [parameters["weight"]])[0]]
     if sample_weight is not None:
         parameters["weight"] = None
     if not isinstance(types := parameters["column_types"], Schema):
@@ -152,14 +157,27 @@ def prepare_new_rows(
     return prepare(frame, **parameters, sample_weight=sample_weight).to_data()
 
 
-def to_user_rows(preprocessor: Preprocessor, values: Array, index: Any, is_frame: bool) -> Any:
-    """Values in the original units, with their levels. Plain numbers may stay an array."""
+def to_user_rows(
+    preprocessor: Preprocessor, values: Array, index: Any, is_frame: bool, source: Any = None
+) -> Any:
+    """Values in the original units, with their levels. Plain numbers may stay an array.
+
+    A cell of the frame `source` that is none of its column's levels keeps its value.
+    """
     if (encoding := preprocessor.encoding) is None:
         return values
     schema, zeros = preprocessor.schema, preprocessor.scaling.undo(encoding.zeros)
     # A zero must not keep the rounding error of its scaling.
     values = np.where(np.isclose(values, zeros, atol=0), 0.0, values)
     frame = schema.to_frame(values, preprocessor.names, index)
+    for j, name in enumerate(preprocessor.names):
+        if source is not None and schema.levels[j]:
+            cells = source.iloc[:, locate_columns(source, [name])[0]].set_axis(frame.index)
+            codes = preprocessor.missing_codes.get(name, ())
+            is_known = np.isin(schema.encode(j, cells), schema.get_level_values(j))
+            is_kept = ~is_known & cells.notna() & ~cells.isin([*codes, np.inf, -np.inf])
+            if is_kept.any():
+                frame[name] = frame[name].astype(object).mask(is_kept, cells).infer_objects()
     is_frame = is_frame or any(map(schema.is_indexed, range(frame.shape[1])))
     return frame if is_frame else frame.to_numpy()
 

@@ -1,5 +1,6 @@
 """The map from a user's rows to the fitted units, which a fitted estimator keeps."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ from .encoding import Encoding
 from .frames import convert_to_frame
 from .scaling import Scaling
 from .schema import CATEGORICAL, CONTINUOUS, ZERO_INFLATED, Schema
+
+_MIN_CHECKED_CELLS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,20 +93,28 @@ class Preprocessor:
 def name_array_columns(frame: pd.DataFrame, names: Sequence[Any]) -> pd.DataFrame | None:
     """An array's frame with the columns `names`, or None if the array cannot hold them.
 
-    It holds just these columns, or is the wider array whose columns they name (x1, x2, …).
+    `names` select its columns (by position, or as x1, x2, …), or else name all of them in order.
     """
-    if frame.shape[1] == len(names):
-        is_named = all(isinstance(name, str) for name in names)
-        return frame.set_axis(list(names), axis="columns") if is_named else frame
-    return frame if set(names) <= {*frame.columns, *range(frame.shape[1])} else None
+    if set(names) <= {*frame.columns, *range(frame.shape[1])}:
+        return frame
+    return frame.set_axis(list(names), axis="columns") if frame.shape[1] == len(names) else None
 
 
 def encode_columns(
     columns: Mapping[str, pd.Series], schema: Schema, missing_codes: Mapping[str, Sequence[float]]
 ) -> Array:
     """Column-major floats; see `Schema.encode`."""
-    items = enumerate(columns.items())
-    return np.array([schema.encode(j, c, missing_codes.get(name, ())) for j, (name, c) in items]).T
+    if len(schema.types) != len(columns):
+        raise ValueError(
+            f"The Schema has {len(schema.types)} columns, but {len(columns)} are chosen."
+        )
+    values = []
+    for j, (name, column) in enumerate(columns.items()):
+        values.append(schema.encode(j, column, missing_codes.get(name, ())))
+        if schema.levels[j] and np.isnan(values[j]).all() and column.count() >= _MIN_CHECKED_CELLS:
+            message = f"No cell of column {name!r} is one of its levels, so all count as missing."
+            warnings.warn(message, stacklevel=2)
+    return np.array(values).T
 
 
 def find_usable_rows(values: Array, weights: Array | None, missing: str) -> Array:

@@ -158,7 +158,7 @@ class Scaling:
             sentences.append(f"Fitted as {list_names(transformed)}{rest}.")
         if self.centres.any() or (self.spreads != 1).any():
             method = _STANDARDIZATIONS.get(self.name, "centred and divided by its spread")
-            sentences.append(f"Each column is {'then ' * len(sentences)}{method}.")
+            sentences.append(f"Each numeric column is {'then ' * len(sentences)}{method}.")
         return " ".join(sentences)
 
     def _select(self, columns: Positions) -> tuple[Array, ...]:

@@ -26,7 +26,7 @@ type Level = str | float | bool
 
 @dataclass(frozen=True)
 class Schema:
-    """Each column's type and, if it is categorical or ordinal, its observed levels in order.
+    """Each column's type and, if it is categorical or ordinal, its levels in order.
 
     A level is stored as its index in `levels`, unless it is a number in an ordinal column.
     """
@@ -75,10 +75,14 @@ class Schema:
         if not self.is_indexed(j):
             numbers = to_numbers(column)
             return np.where(np.isinf(numbers) | np.isin(numbers, missing_codes), np.nan, numbers)
-        # Levels are matched as text, because a later file may give 1 as 1.0 or as "1".
-        index_by_text = {str(level): index for index, level in enumerate(self.levels[j])}
+        # Levels are matched as text, and otherwise as numbers.
+        levels = [*enumerate(self.levels[j])]
+        index_by_key = {key(level): i for key in (_normalize_level, str) for i, level in levels}
         indices, cells = _factorize(column)
-        found = [index_by_text.get(str(_to_level(cell)), np.nan) for cell in cells]
+        found = [
+            index_by_key.get(str(level), index_by_key.get(_normalize_level(level), np.nan))
+            for level in map(_to_level, cells)
+        ]
         return np.array([*found, np.nan]).take(indices)
 
     def decode(self, j: int, values: Array) -> Any:
@@ -117,6 +121,14 @@ def _to_level(cell: Any) -> Level:
     return value if isinstance(value, int) else str(value)
 
 
+def _normalize_level(level: Level) -> float | str:
+    """One key for 1, "1.0", True and "true", which other files give for the same answer."""
+    try:
+        return float({"true": 1, "false": 0}.get(str(level).lower(), level))
+    except ValueError, OverflowError:
+        return str(level)
+
+
 def _factorize(column: pd.Series) -> tuple[Array, list[Any]]:
     """Each cell's index into a list of distinct values, or −1 if it is missing."""
     if isinstance(array := column.array, pd.Categorical):
@@ -140,7 +152,7 @@ def _find_levels(
         indices, cells = _factorize(column)
     except TypeError as error:
         raise ValueError(f"Column {name!r} holds lists or other objects. Leave it out.") from error
-    if is_categories:
+    if is_categories and column_type != ORDINAL:  # an unused step of a scale keeps its position
         cells = [*compress(cells, np.bincount(indices + np.intp(1), minlength=1)[1:])]
     if len(cells) > (limit := MAX_LEVELS[column_type]):
         raise ValueError(

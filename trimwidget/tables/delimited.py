@@ -27,13 +27,21 @@ _MIN_BLOCK_LINES = 64
 _DETECTED_BYTES = limits.UPLOAD_BYTES  # a later byte that does not decode raises an error
 _CHUNK_ROWS = 1 << 15  # the unit of later work, which bounds its temporary memory
 _MAX_SLICES = 256
+_MIN_CONFIDENCE = 0.1
+_LETTERS_ONLY = b" " * 64 + bytes(range(64, 256))  # a `bytes.translate` table
 
 
 def detect_encoding(content: bytes, **options: Any) -> str | None:
     """The codec that chardet names, given its `options`; None for binary content."""
     # Johab has ";" among its second bytes, so a wrong guess of it would merge cells.
     options |= {"compat_names": False, "exclude_encodings": ["johab"]}
-    name = chardet.detect(content, max_bytes=_DETECTED_BYTES, **options)["encoding"]
+    options["max_bytes"] = _DETECTED_BYTES
+    if (result := chardet.detect(content, **options))["confidence"] < _MIN_CONFIDENCE:
+        # Numerals outweigh a table's few words in chardet's statistics, so pass the words alone.
+        words = dict.fromkeys(content[:_DETECTED_BYTES].translate(_LETTERS_ONLY).split())
+        text = b" ".join(word for word in words if not word.isascii())
+        result = chardet.detect(text, encoding_era=chardet.EncodingEra.MODERN_WEB, **options)
+    name = result["encoding"]
     return "utf-8" if name in ("ascii", "utf-8-sig") else name
 
 

@@ -312,7 +312,11 @@ def _resolve_missing_codes(
 ) -> dict[str, list[float]]:
     if isinstance(missing_codes, Mapping):
         given = name_keys(missing_codes, frame)
-        codes = {name: np.ravel(values).astype(float).tolist() for name, values in given.items()}
+        try:
+            codes = {name: np.ravel(v).astype(float).tolist() for name, v in given.items()}
+        except ValueError as error:
+            message = f"missing_codes={missing_codes!r} takes numbers only. Replace text by NaN."
+            raise ValueError(message) from error
     elif missing_codes == "auto":
         numbers = {name: to_numbers(c) for name, c in columns.items() if can_cluster(c)}
         codes = {

@@ -29,8 +29,8 @@ CATEGORIES, CLASS_LABELS, IDENTIFIER = "categories", "class labels", "an identif
 DATES, YEARS, MOSTLY_MISSING = "dates or times", "calendar years", "mostly missing"
 MANY_LEVELS = "too many different values"
 
-# Names are matched after `split_words`. A rate, such as "visits per site", matches none of them.
-_RATE_NAME = re.compile(r"\b(per|by|to date)\b")
+# Names are matched after `split_words`. "visits per site" and "days in class" match none of them.
+_RATE_NAME = re.compile(r"\b(per|by|to date|last year)\b|^\w+s (on|in|of) ")
 _ID_NAME = re.compile(
     r"\b(id|ident|identifier|uid|key|zip|plz|(tele)?phone|telefon\w*)$|(post|zip|bar)code$|^id\b"
     r"|^(unnamed \d+|index|record|subject|patient|participant|respondent|serial|)$"
@@ -43,11 +43,14 @@ _CLASS_NAME = re.compile(
 _CATEGORY_NAME = re.compile(
     r"(\b(type?|tipo|group|[ck]at[eé]gor(y|ie|[ií]a)|region|site|batch|weekday)|^month)$"
 )
-_DATE_NAME = re.compile(r"\b(date|fecha|time(stamp)?|(created|updated)( at)?)$|datum$|^(day|tag)$")
+_DATE_NAME = re.compile(
+    r"\b((date|fecha)\b|(time(stamp)?|(created|updated)( at)?)$)|datum$|^(day|tag)$"
+)
 _YEAR_NAME = re.compile(r"\b(year|yr|ann[eé]e|a[nñ]n?o|vintage)\b|jahr$")
 _RATING_NAME = re.compile(r"\b(rating|score|stars|satisfaction)\b")
 _RESULT_NAME = re.compile(r"(cluster|trimmed(_columns)?|posterior_\d+|imputed: .*?)( \(\d+\))?")
 
+_MIN_CODE_RATIO = 4  # of a code of nines to the largest other value
 _MIN_DATE = 20_000  # 1954 as a spreadsheet's day number; yyyymmdd and Unix times are larger
 
 
@@ -88,19 +91,25 @@ def find_missing_codes(values: Array) -> list[float]:
     """Repeated extremes that cannot be values, such as −200 among amounts or 999 among ages."""
     codes: list[float] = []
     for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
-        is_negative_integer = extreme < 0 and extreme.is_integer()
-        if not is_negative_integer and not re.fullmatch(r"-?9+(\.9+)?", f"{extreme:.15g}"):
+        is_nines = bool(re.fullmatch(r"-?9+(\.9+)?", f"{extreme:.15g}"))
+        if not is_nines and not (extreme < 0 and extreme.is_integer()):
             continue
-        others = pd.unique(values[np.isfinite(values) & ~np.isin(values, [extreme, *codes])])
-        if np.count_nonzero(values == extreme) < 2 or len(others) < 2:
+        distinct = np.setdiff1d(pd.unique(values[np.isfinite(values)]), codes)
+        # Surveys number their reasons for a missing answer: 8 and 9, 97 to 99, or −9 to −7.
+        offsets = np.arange((2 if extreme == 9 else 3) if is_nines else 1)
+        is_in_run = np.isin(distinct, extreme - np.sign(extreme) * offsets)
+        run, others = distinct[is_in_run], distinct[~is_in_run]
+        is_coded = bool(np.isin(others, range(MAX_CODE + 1)).all())
+        if np.isin(values, run).sum() < 2 or len(others) < (2 if is_nines and is_coded else 3):
             continue
-        low, high = others.min(), others.max()
+        low, high = others[0], others[-1]
         if extreme < 0:
-            is_code = low - extreme > high - low or (extreme <= -9 and low >= 0)
+            is_far_below = low - run[-1] > high - low
+            is_code = is_far_below or (extreme <= -9 and low >= 0)
         else:
-            is_code = extreme >= 8 * max(high, -low) or set(others) <= set(range(MAX_CODE + 1))
+            is_code = extreme >= _MIN_CODE_RATIO * max(high, -low) or is_coded
         if is_code:
-            codes.append(float(extreme))
+            codes += run.tolist()
     return codes
 
 

@@ -90,3 +90,16 @@ def test_analysis_without_a_recorded_encoding(explore_settled, tmp_path, name, e
     saved = reopened.save(tmp_path / "b.csv")
     reopened.close()
     assert read_source_cells(saved, encoding) == read_source_cells(path, encoding)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "cp1252") for name in ["Größe", "Länge", "durée", "año", "m²"]),
+        *[("Dvořák", "cp1250"), ("Возраст", "cp1251"), ("身長", "shift_jis")],
+    ],
+)
+def test_one_word_among_numerals_identifies_the_encoding(name, encoding):
+    lines = [f"{i * 7919 % 10007},{i / 7:.3f}\n" for i in range(400)]
+    content = "".join([f"price,{name}\n", *lines]).encode(encoding)
+    assert list(read_content(content, "a.csv")) == ["price", name]

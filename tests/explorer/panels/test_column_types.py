@@ -33,7 +33,7 @@ def get_rows(html):
 def open_every_section(explorer):
     explorer.state.picked_row, explorer.state.selection = 0, [0, 1]
     for section in SECTIONS:
-        if section.is_applicable(explorer.state) and section.title != "Reweight":
+        if section.is_applicable(explorer.state):
             panel = explorer.tabs.select(section.tab, section.title)
             if section.title == "Stability":
                 panel.replicates.value = 20

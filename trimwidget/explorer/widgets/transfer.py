@@ -20,7 +20,7 @@ class Upload(anywidget.AnyWidget):
 
     _esm = t.Unicode(read_assets("upload.js")).tag(sync=True)
     hint = t.Unicode(
-        "or drop one here: CSV, Excel, ARFF, Parquet or a saved analysis, "
+        "or drop one here: CSV, Excel, SPSS, Stata, SAS, ARFF, Parquet or a saved analysis, "
         f"up to {limits.UPLOAD_BYTES // limits.MEGABYTE} MB"
     ).tag(sync=True)
 
