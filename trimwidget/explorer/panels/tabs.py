@@ -19,6 +19,10 @@ class Section(NamedTuple):
     is_applicable: Callable[[State], bool] = lambda state: True
 
 
+def _has_measurements(state: State) -> bool:
+    return bool(state.prepared.schema.has_type("continuous", "zero_inflated").any())
+
+
 def _is_univariate(state: State) -> bool:
     return state.data.p == 1
 
@@ -65,7 +69,7 @@ SECTIONS = (
     Section("Choose", "Curves", "model_selection.curves:Curves"),
     Section("Choose", "Criteria", "model_selection.criteria:Criteria", _has_density),
     Section("Choose", "Monitor", "model_selection.monitor:Monitor"),
-    Section("Choose", "Reweight", "diagnostics.reweighting:Reweighting"),
+    Section("Choose", "Reweight", "diagnostics.reweighting:Reweighting", _has_measurements),
     Section("Choose", "By k", "univariate:LikelihoodByK", _is_one_numeric_column),
     Section("Choose", "Modes", "univariate:Modes", _is_one_numeric_column),
     Section("Choose", "Bootstrap", "model_selection.bootstrap:BootstrapTest"),
