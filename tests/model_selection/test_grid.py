@@ -61,7 +61,10 @@ def test_one_column_and_fitted_model_are_accepted_and_not_modified():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: tw.likelihood_curves(GEYSER.assign(site="a")), "is not numeric"),
+        (
+            lambda: tw.likelihood_curves(GEYSER.assign(day=np.datetime64("2020-01-01"))),
+            "holds dates",
+        ),
         (lambda: tw.likelihood_curves(GEYSER, ks=[]), "ks must contain"),
         (lambda: tw.likelihood_curves(GEYSER, ks=range(1, 10**9)), "ks must contain"),
         (lambda: tw.likelihood_curves(GEYSER, ks=[2.5]), "integer"),

@@ -207,7 +207,7 @@ def test_panels_point_at_the_right_rows_when_rows_were_left_out(explorer):
     click_button(view, position)
     html = explorer.tabs.select("Trust", "Why this row?").table.value
     assert f"Row {frame.index[position]}:" in html
-    assert all(f"<td>{value:.6g}</td>" in html for value in frame.iloc[position])
+    assert all(f">{value:.6g}</span></td>" in html for value in frame.iloc[position])
     assert f"{model.predict_proba(frame.iloc[[position]]).max():.3f}" in html
 
     explorer.tabs.select("Trust", "Pin").pin_fit()

@@ -75,7 +75,7 @@ def test_the_picture_shows_the_fit(explore_settled, method, scale):
     ],
 )
 def test_degenerate_columns(explore_settled, x):
-    explorer = explore_settled(np.array(x), k=2, alpha=0.01)
+    explorer = explore_settled(np.array(x), k=2, alpha=0.01, column_types={"x1": "continuous"})
     view = explorer.view.plot
     view.density.switch.value = True
     total = view.histogram.get_heights().sum() + view.histogram.off_screen_count

@@ -215,7 +215,7 @@ def test_loading_a_table_without_measurements_changes_nothing(explore, blobs):
     explorer.selection = [3]
     picture = explorer.state.wait()
     with pytest.raises(ValueError, match="No column holds measurements"):
-        explorer.state.load(pd.DataFrame({"name": ["a", "b"]}))
+        explorer.state.load(pd.DataFrame({"name": ["a", "b", "c"]}))
     assert explorer.state.wait() is picture and explorer.selection == [3]
     explorer.state.load(datasets.swissbank())
     assert explorer.state.wait().fit.p == 6 and explorer.selection == []
