@@ -107,6 +107,8 @@ def test_a_description_or_summary_is_not_chosen_over_the_data():
         (["10=Likely", "9", "8", "Don't know", "NA"], [10, 9, 8, "Don't know", None]),
         (["1", "2", "3 or more", "2"], [1, 2, 3, 2]),
         (["1", "2", "3", "more than 3"], [1, 2, 3, "more than 3"]),
+        (["1", "2", "3", "more than 4"], [1, 2, 3, "more than 4"]),
+        (["1", "2", "3", "0 - Not applicable"], [1, 2, 3, "0 - Not applicable"]),
         (["1", "2", "3", "4A", "<5 mg"], [1, 2, 3, "4A", "<5 mg"]),
         (["61", "75", "80", "see note 2"], [61, 75, 80, "see note 2"]),
     ],
@@ -165,3 +167,29 @@ def test_only_orange_prefixes_are_removed():
     frame = read_content(b"C#length,C# skill,Item#2\n1.5,2,3\n2.5,1,5\n", "a")
     assert list(frame) == ["length", "C# skill", "Item#2"]
     assert frame.length.dtype == float
+
+
+def test_an_exclusive_answer_after_a_blank_row_is_a_record():
+    patterns = ["x,x,,,", "x,,x,x,", ",x,x,,", "x,x,x,x,", ",,x,x,"] * 60
+    lines = ["tv,radio,web,press,none", *patterns, ",,,,", *[",,,,x"] * 3]
+    assert read_content("\n".join(lines).encode(), "a").none.count() == 3
+
+
+def test_a_title_above_a_table_of_text_is_not_its_header():
+    records = "Yes,No,Yes\nNo,No,Yes\nYes,Yes,No\n" * 10
+    frame = read_content(f"Survey,,\nExported by,Ann,\na,b,c\n{records}".encode(), "a")
+    assert list(frame) == ["a", "b", "c"] and len(frame) == 30
+
+
+def test_two_word_answers_stay_one_column():
+    frame = read_content(b"Your answer\n" + b"Strongly agree\nSomewhat agree\n" * 10, "a")
+    assert list(frame) == ["Your answer"] and len(frame) == 20
+
+
+def test_note_names_have_no_orange_prefix():
+    assert list(read_content(b"C#4,D#4\n1.5,2.5\n3.5,4.5\n", "a")) == ["C#4", "D#4"]
+
+
+def test_arff_levels_that_are_equal_as_numbers_stay_distinct():
+    content = b"@relation r\n@attribute a {1.1,1.10}\n@attribute b numeric\n@data\n1.1,1\n1.10,2\n"
+    assert read_content(content, "a").a.tolist() == ["1.1", "1.10"]

@@ -35,6 +35,7 @@ _PROBE_ROWS = 1_000
 _MAX_SCALE_STEPS, _MAX_ANCHORS = 10, 3  # as from −5 to +5, with its ends and its middle labelled
 # One integer and a word, which it does not touch, as 2A does.
 _ANCHOR = re.compile(r"(?=.*[^\W\d]{2})\D*?(?<![\w<>≤≥+−-])([-+−]?\d{1,2})\b\D*")
+_OFF_SCALE = re.compile(r"(?i)\b(applicable|apply|know|refused?|answer|missing|than|n/a)\b")
 _MAY_START_NUMBER = ~np.isin(np.arange(256), [0, *string.ascii_letters.encode()])
 
 
@@ -76,7 +77,7 @@ class ColumnConverter:
 
     def _convert_column(self, name: str, cells: pa.ChunkedArray, j: int) -> pd.Series:
         levels = self.layout.levels.get(j)
-        if levels and not all(re.fullmatch(r"(?i)true|false|-?[\d.]+", text) for text in levels):
+        if levels and not _are_distinct_values(levels):
             return _convert_levels(cells, levels)
         column = self._convert_numbers(name, self._replace_anchors(name, cells), j)
         if column is None:
@@ -279,11 +280,18 @@ def _find_anchors(distinct_cells: pa.Array) -> dict[str, int]:
     if not numbers or any(number % 1 for number in numbers):
         return {}
     for text in distinct_cells.filter(flags == WORD).to_pylist():
-        if match := _ANCHOR.fullmatch(text):
+        if (match := _ANCHOR.fullmatch(text)) and not _OFF_SCALE.search(text):
             anchors[text] = int(match[1].replace("−", "-"))
     points = numbers | set(anchors.values())
     is_scale = len(points) == len(numbers) + len(anchors) and len(anchors) <= _MAX_ANCHORS
     return anchors if is_scale and max(points) - min(points) <= _MAX_SCALE_STEPS else {}
+
+
+def _are_distinct_values(levels: Sequence[str]) -> bool:
+    """Whether declared levels are Booleans or numbers that stay distinct, unlike 1.1 and 1.10."""
+    is_value = re.compile(r"(?i)true|false|-?\d*\.?\d+").fullmatch
+    values = {text.lower() if text.isalpha() else float(text) for text in filter(is_value, levels)}
+    return len(values) == len(levels)
 
 
 def _convert_levels(cells: pa.ChunkedArray, levels: Sequence[str]) -> pd.Series:

@@ -99,7 +99,8 @@ def _detect_text_dialect(lines: list[str]) -> Dialect | None:
         fractions = np.bincount(widths, weights / weights.sum())
         width, fraction = int(fractions.argmax()), round(fractions.max(), 6)
         # Many phrases have the same number of words by chance.
-        if width > 1 and fraction > best.score and (delimiter != SPACE or fraction > 0.9):
+        is_chance = delimiter == SPACE and (fraction <= 0.9 or width < 3)
+        if width > 1 and fraction > best.score and not is_chance:
             best = Dialect(delimiter, width, fraction)
     cells = [cell for line in sample for cell in split_line(line, best.delimiter) if cell]
     word_count = sum(any(map(str.isalpha, cell)) for cell in cells)

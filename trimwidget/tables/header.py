@@ -18,9 +18,10 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[%$€£]|°.?|([kcmµ]?(m|g|l|L|s|Hz|Pa|V|W)|min|h|USD|EUR)[²³]?(/\w+)?"
 )
 _MIN_RANGE_ROWS = 10  # fewer records say little about the range of a column
+_MAX_TEXT_ROWS = 100
 _ORANGE_TYPE = re.compile(r"c|continuous|d|discrete|s|string|text|t|time|.* .*|")
 _ORANGE_FLAG = re.compile(r"class|meta|ignore|weight|[cmiw]")
-_ORANGE_PREFIX = re.compile(r"^([cmi]?[CDST]|[CDST]?[cmi])#(?=\w)")  # as in cD#species
+_ORANGE_PREFIX = re.compile(r"^([cmi]?[CDST]|[CDST]?[cmi])#(?=[^\W\d])")  # as in cD#species
 
 
 class Header(NamedTuple):
@@ -76,8 +77,8 @@ def _find_names_row(profile: TableProfile) -> int | None:
     if grid.delimiter == SPACE:  # each word of a title is a cell; R omits the first name
         is_candidate &= np.isin(profile.field_count - profile.field_counts[window], (0, 1))
         is_candidate &= ~is_remark
-    if not profile.typed_columns.size:  # nothing distinguishes a record from a header
-        return int(window[(is_candidate & ~is_remark).argmax()])
+    if not profile.typed_columns.size:
+        return _find_text_header(profile, window[is_candidate & ~is_remark], int(window[0]))
     is_candidate &= irregular_counts > 0
     is_candidate &= (irregular_counts >= regular_counts) | (filled_counts >= width)
     is_candidate &= ~is_remark | (profile.field_counts[window] == profile.field_count)
@@ -92,6 +93,23 @@ def _find_names_row(profile: TableProfile) -> int | None:
     # In doubt, the rows after the first candidate are records.
     last = candidates[-1]
     return int(next((row for row in candidates[:-1] if not _is_title(profile, row, last)), last))
+
+
+def _find_text_header(profile: TableProfile, candidates: Array, default: int) -> int:
+    """The first candidate, unless it is incomplete and a complete row precedes recurring cells."""
+    rows = [profile.grid.get_row(row) for row in candidates[:_MAX_TEXT_ROWS]]
+    counts = Counter(cell for row in rows for cell in enumerate(row) if cell[1])
+    recurs = [any(counts[cell] > 1 for cell in enumerate(row)) for row in rows]
+    first_record = recurs.index(True) if True in recurs else 0
+    is_complete = profile.filled_counts[candidates[:first_record]] >= profile.filled_count
+    if (
+        first_record > 1
+        and is_complete[-1]
+        and not is_complete[:-1].any()
+        and all(rows[first_record - 1])
+    ):
+        return int(candidates[first_record - 1])
+    return int(candidates[0]) if candidates.size else default
 
 
 def _has_record_id(profile: TableProfile, rows: Array) -> Array:

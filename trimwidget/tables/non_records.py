@@ -112,6 +112,10 @@ def _describe_labels(profile: TableProfile, columns: list[pa.Array], records: Ar
         labels.is_comment[is_label] = match_cells(cells, _COMMENT)
         labels.is_prose[is_label] = match_cells(cells, _PROSE)
         labels.is_usual[is_label] = pc.is_in(_get_shapes(cells), usual)
+        if not profile.numeric_columns.size:  # an exclusive answer is its rows' only cell
+            repeated = [text for text, n in Counter(cells.to_pylist()).items() if n > 1]
+            is_repeated = np.asarray(pc.is_in(cells, pa.array(repeated, cells.type)))
+            labels.is_usual[is_label] |= is_repeated & ~labels.is_comment[is_label]
         if 5 * match_cells(record_cells, _PROSE).sum() > len(records):  # a column of free text
             labels.is_usual[is_label] |= labels.is_prose[is_label]
     return labels

@@ -107,7 +107,8 @@ def find_missing_codes(values: Array) -> list[float]:
             is_far_below = low - run[-1] > high - low
             is_code = is_far_below or (extreme <= -9 and low >= 0)
         else:
-            is_code = extreme >= _MIN_CODE_RATIO * max(high, -low) or is_coded
+            is_price = np.mean([f"{value:.15g}".endswith("9") for value in others[:100]]) > 0.5
+            is_code = is_coded or (extreme >= _MIN_CODE_RATIO * max(high, -low) and not is_price)
         if is_code:
             codes += run.tolist()
     return codes
