@@ -60,7 +60,7 @@ def test_upload_choose_columns_slide_and_download(open_cell, tmp_path, monkeypat
     )
     saved = download(app, "table-csv")
     assert saved.suggested_filename == "noten-labelled.csv"
-    table = pd.read_csv(saved.path(), sep=";", decimal=",")
+    table = pd.read_csv(saved.path(), sep=";", decimal=",", encoding="cp1252")
     pd.testing.assert_frame_equal(table.iloc[:, :6], notes.iloc[:, :6])
     assert table.cluster.tolist() == model.labels_.tolist()
     assert table.trimmed.sum() == 20
@@ -93,7 +93,7 @@ def test_large_and_bad_uploads_are_never_dropped_in_silence(open_cell, tmp_path)
     status = app.page.locator(".tw-status").inner_text()
     for name, message in [("huge.csv", "the limit is 100 MB"), ("empty.csv", "is empty")]:
         upload(app, tmp_path / name)
-        expect(app.page.locator(".tw-data .tw-error")).to_contain_text(message)
+        expect(app.page.locator(".tw-data .tw-error:visible")).to_contain_text(message)
         expect(app.page.locator(".tw-status")).to_have_text(status)
     back = pd.read_csv(download(app, "table-csv").path(), engine="pyarrow")
     pd.testing.assert_frame_equal(back.iloc[:, :3], large, check_exact=True)
