@@ -212,7 +212,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         return self._solve_scaled(data, starts, progress_callback)
 
     def _solve_scaled(self, data: Data, starts: Sequence[Start], callback: FitCallback) -> Fit:
-        if isinstance(self.init, Optimum):  # other rows or settings than its own need a search
+        if isinstance(self.init, Optimum):  # other rows or settings need a search
             with suppress(ValueError):
                 if self.init.is_reached_by(fit := self._converge(data, callback)):
                     return fit

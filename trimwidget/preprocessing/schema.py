@@ -80,7 +80,9 @@ class Schema:
         index_by_key = {key(level): i for key in (_normalize_level, str) for i, level in levels}
         indices, cells = _factorize(column)
         found = [
-            index_by_key.get(str(level), index_by_key.get(_normalize_level(level), np.nan))
+            index_by_key[text]
+            if (text := str(level)) in index_by_key
+            else index_by_key.get(_normalize_level(level), np.nan)
             for level in map(_to_level, cells)
         ]
         return np.array([*found, np.nan]).take(indices)

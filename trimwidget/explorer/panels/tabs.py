@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import ipywidgets as w
 
+from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ..state import State
 from ..widgets.helpers import close_widgets, make_row, set_visible, toggle_class
 from ..widgets.view import View
@@ -20,7 +21,7 @@ class Section(NamedTuple):
 
 
 def _has_measurements(state: State) -> bool:
-    return bool(state.prepared.schema.has_type("continuous", "zero_inflated").any())
+    return bool(state.prepared.schema.has_type(CONTINUOUS, ZERO_INFLATED).any())
 
 
 def _is_univariate(state: State) -> bool:

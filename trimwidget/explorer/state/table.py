@@ -122,7 +122,7 @@ class TableState:
         return table.check_out(self.revision, self.undo_stack)
 
     def rescale(self, scaling: Scaling) -> TableState:
-        """The same rows and columns under `scaling`. A dictionary in `scale` is the user's own."""
+        """The same rows and columns under `scaling`. A dictionary in `scale` is user-defined."""
         is_requested = isinstance(self.scale, Mapping) and scaling.key == self.scaling_key
         if is_requested or scaling is self.prepared.scaling:
             return self

@@ -16,7 +16,7 @@ from .container import ArchiveReader, ArchiveWriter
 from .values import decode_value, encode_value
 
 _ARROW_DTYPE = "arrow"  # pandas cannot parse the names of all Arrow dtypes
-_STORED_ATTRS = ("credit", "scene", "edits")  # the user's own may describe removed rows
+_STORED_ATTRS = ("credit", "scene", "edits")  # user-defined attrs may describe removed rows
 
 type Description = dict[str, Any]
 
