@@ -123,6 +123,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
     category_probabilities_ : for each categorical or zero-inflated column, a (k, levels) frame.
         The other fitted parameters describe the columns that are not categorical.
     skipped_columns_ : for each column of the table that was not fitted, the reason
+    cluster_names_ : a dict from cluster index to name, for tables and figures; empty after `fit`
     objective_, converged_, n_iter_
     fit_ : the `Fit`, which holds everything else
     """
@@ -254,6 +255,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
             self.feature_names_in_ = np.array(data.preprocessor.names, dtype=object)
         self.labels_, self.objective_ = data.expand_rows(fit.labels, NO_CLUSTER), fit.objective
         self.skipped_columns_: dict[str, str] = {}
+        self.cluster_names_: dict[int, str] = {}
         self.converged_, self.n_iter_ = fit.converged, fit.n_iter
         self._set_fitted_parameters(fit, data)
         return self

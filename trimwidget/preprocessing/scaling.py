@@ -125,9 +125,15 @@ class Scaling:
             log_slopes = np.where(np.isnan(cofactors), log_slopes, np.log(cofactors) + log_cosh)
         return np.where(np.isnan(y), 0.0, -log_slopes - np.log(spreads))
 
+    def find_invalid_cells(self, values: Array) -> Array:
+        """The mask of the (m, p) cells that have no logarithm, under the name "log"."""
+        if self.name != "log":
+            return np.zeros(values.shape, bool)
+        return values + self.log_offsets <= 0
+
     def check_domain(self, values: Array, rows: Array | None, names: Sequence[str]) -> None:
         """Raise a ValueError for a cell with no logarithm. `rows` are positions in the frame."""
-        if self.name == "log" and (is_invalid := values + self.log_offsets <= 0).any():
+        if (is_invalid := self.find_invalid_cells(values)).any():
             i, j = np.argwhere(is_invalid)[0]
             row = i if rows is None else rows[i]
             raise ValueError(

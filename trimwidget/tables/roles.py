@@ -48,7 +48,9 @@ _DATE_NAME = re.compile(
 )
 _YEAR_NAME = re.compile(r"\b(year|yr|ann[eé]e|a[nñ]n?o|vintage)\b|jahr$")
 _RATING_NAME = re.compile(r"\b(rating|score|stars|satisfaction)\b")
-_RESULT_NAME = re.compile(r"(cluster|trimmed(_columns)?|posterior_\d+|imputed: .*?)( \(\d+\))?")
+_RESULT_NAME = re.compile(
+    r"(cluster(_name)?|trimmed(_columns)?|posterior_\d+|imputed: .*?)( \(\d+\))?"
+)
 
 _MIN_CODE_RATIO = 4  # of a code of nines to the largest other value
 _MIN_DATE = 20_000  # 1954 as a spreadsheet's day number; yyyymmdd and Unix times are larger
