@@ -5,8 +5,9 @@ const REPLY_TIMEOUT_MILLISECONDS = 15_000;
 function render({ model, el }) {
   el.classList.add("tw-upload");
   el.innerHTML = `<input type="file" hidden accept=".csv,.tsv,.tab,.txt,.dat,.data,.arff,.gz,.xlsx,.xlsm,.xls,.sav,.zsav,.por,.dta,.sas7bdat,.xpt,.parquet,.pq,.trimwidget">
-    <button class="jupyter-button mod-primary">Upload a file…</button><span role="status"></span>`;
+    <button class="jupyter-button mod-primary"></button><span role="status"></span>`;
   const [input, button, status] = el.children;
+  button.textContent = model.get("label");
   let upload = null;
   let timeoutTimer;
 

@@ -50,6 +50,19 @@ def test_load_reproduces_labels_without_a_search(path, monkeypatch):
 
 
 @parametrize_paths("*.json")
+def test_load_model_reproduces_labels_and_states_the_upgrade(path, tmp_path):
+    with pytest.warns(tw.FitWarning, match="no trimming threshold"):
+        model = tw.load_model(path)
+    table, expected = load_table(path), read_expected_labels(path)
+    assert model.predict(table).tolist() == expected
+    assert tw.label_rows(model, table)["cluster"].tolist() == expected
+    with closing(tw.load(path, table)) as explorer:
+        upgraded = tw.load_model(explorer.save(tmp_path / "model.json"))
+    is_tied = explorer.model.fit_.scores == explorer.model.fit_.threshold
+    assert ((upgraded.predict(table) == expected) | is_tied).all()
+
+
+@parametrize_paths("*.json")
 def test_parameters_serve_as_init(path):
     stored = json.loads(path.read_text(encoding="utf-8"))
     scaling, missing = Scaling(**stored["scaling"]), stored.get("missing", "drop")

@@ -16,6 +16,8 @@ _MODULE_BY_NAME = {
     "Explorer": "explorer",
     "explore": "explorer",
     "load": "explorer.loading",
+    "load_model": "scoring.model_file",
+    "label_rows": "scoring.new_rows",
     "read_table": "tables",
     "bootstrap_stability": "diagnostics",
     "compare_fits": "diagnostics",

@@ -87,7 +87,7 @@ def test_delimited_text(seed):
     )
     saved = save_labelled(content, encode_csv).removeprefix(codecs.BOM_UTF8).decode(encoding)
     saved_rows = csv.reader(io.StringIO(saved, newline=""), delimiter=delimiter)
-    assert [row[:-3] for row in saved_rows] == rows
+    assert [row[:-4] for row in saved_rows] == rows
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -121,4 +121,4 @@ def test_workbook(seed):
                 cell.number_format = str(random.choice(["General", "0.00%", '#,##0.0 "kg"']))
     book.save(file := io.BytesIO())
     saved = read_cells(save_labelled(file.getvalue(), encode_xlsx))
-    assert [row[:-3] for row in saved] == read_cells(file.getvalue())
+    assert [row[:-4] for row in saved] == read_cells(file.getvalue())

@@ -13,6 +13,7 @@ from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
 from ..models.family import Parameters
+from ..models.missing.calibration import Calibration
 from .base import Optimum, TrimmedClustering
 
 _CALIBRATION_FIELDS = ("covariance", "variances", "threshold", "code_offsets")
@@ -53,12 +54,8 @@ def restore_fit(
         # The rows that a fit keeps depend on its calibration in turn, hence two passes.
         for _ in range(2):
             fit = problem.make_fit(params.copy(), result)
-            computed: Any = fit.calibrate(data)
-            stored = {
-                name: np.reshape(value, np.shape(getattr(computed, name))).astype(float)[()]
-                for name, value in (calibration or {}).items()
-            }
-            problem = estimator._make_problem(data, [parameters], replace(computed, **stored))
+            restored = replace_calibration(fit.calibrate(data), calibration or {})
+            problem = estimator._make_problem(data, [parameters], restored)
     return problem.make_fit(params, result, agreement=agreement, rivals=tuple(rival_params))
 
 
@@ -71,11 +68,20 @@ def make_fitted_model(estimator: Any, fit: Fit, data: Data, parameters: dict[str
     return clone(estimator).set_params(init=init, **deepcopy(parameters)).adopt(fit, data)
 
 
-def get_calibration_values(fit: Fit) -> Parameters:
+def get_calibration_values(calibration: Calibration | None) -> Parameters:
     """The numbers that offset the scores of incomplete rows; empty if there were none."""
-    values = vars(fit._calibration) if fit._calibration else {}
+    values = vars(calibration) if calibration else {}
     return {
         name: np.asarray(values[name])
         for name in _CALIBRATION_FIELDS
         if np.size(values.get(name, ()))
     }
+
+
+def replace_calibration(calibration: Any, values: Parameters) -> Calibration:
+    """`calibration` with the stored `values`, each of which must have the size of its field."""
+    fields = {
+        name: np.reshape(value, np.shape(getattr(calibration, name))).astype(float)[()]
+        for name, value in values.items()
+    }
+    return replace(calibration, **fields)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..preprocessing.scale_choice import Scale
 from ..reporting.summary import FitSummary
+from ..scoring.new_rows import label_rows
 from ..tables.preparation import DEFAULT_MISSING, ColumnTypes, MissingCodes
 from ..tables.results import predict_clusters
 from .controls.methods import Controls
@@ -31,7 +32,7 @@ class Explorer(View, StateTraits):
     """The complete explorer for a `State`; `explore` creates both.
 
     It has every trait of the state: the settings, the estimators' options, `columns`, `scale`,
-    `weight`, `projection`, `axes` and `selection` can be set, linked and observed.
+    `weight`, `projection`, `axes`, `selection` and `cluster_names` can be set, linked and observed.
     """
 
     def __init__(self, state: State) -> None:
@@ -87,6 +88,13 @@ class Explorer(View, StateTraits):
         A table is matched by column name; an (m, p) array holds the clustered columns in order.
         """
         return predict_clusters(self.model, new_rows)
+
+    def label_rows(self, table: Any) -> pd.DataFrame:
+        """A table or file of new rows with the result columns of `to_frame`, without a refit.
+
+        A `FitWarning` reports unknown levels, and a trimmed fraction far above alpha.
+        """
+        return label_rows(self.model, table)
 
     def to_code(self, data: str | None = None) -> str:
         """A script whose `model` and `result` equal this explorer's `model` and `to_frame()`.

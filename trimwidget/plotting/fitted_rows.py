@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .._utils.cluster_names import ClusterNames, check_cluster_names, format_cluster
 from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
@@ -35,6 +36,7 @@ class FittedRows(ABC):
     data: Data
     max_posteriors: Array  # (n,)
     colour_indices: tuple[int, ...] = ()  # each cluster's index in the palette
+    cluster_names: ClusterNames = frozendict()  # those that the user gave; untrusted text
     shows_region: bool = True
 
     @property
@@ -54,6 +56,10 @@ class FittedRows(ABC):
     def clusters(self) -> list[int]:
         """The clusters that are not empty."""
         return np.flatnonzero(self.fit.weights > 0).tolist()
+
+    def format_cluster(self, label: int) -> str:
+        """The cluster's name, "Cluster 2" if it has none, or "Trimmed" for the label −1."""
+        return format_cluster(label, self.cluster_names)
 
     @property
     def has_imputed_cells(self) -> bool:
@@ -94,8 +100,14 @@ class ModelRows(FittedRows):
     def from_model(cls, model: Any, X: Any, sample_weight: Any = None) -> Self:
         fit, data = check_training_rows(model, X, sample_weight)
         max_posteriors = np.nan_to_num(fit.compute_certainty(data))
-        indices = tuple(range(fit.k))
-        return cls(fit=fit, data=data, max_posteriors=max_posteriors, colour_indices=indices)
+        names = check_cluster_names(getattr(model, "cluster_names_", {}), fit.k)
+        return cls(
+            fit=fit,
+            data=data,
+            max_posteriors=max_posteriors,
+            colour_indices=tuple(range(fit.k)),
+            cluster_names=names,
+        )
 
     @property
     def scaling(self) -> Scaling:

@@ -106,6 +106,9 @@ def encode_xlsx(frame: pd.DataFrame, source: Source | None = None) -> bytes:
     return file.getvalue()
 
 
+ENCODERS = {"csv": encode_csv, "xlsx": encode_xlsx}  # by file suffix
+
+
 def _has_own_index(frame: pd.DataFrame) -> bool:
     return frame.index.names != [None] or not frame.index.equals(pd.RangeIndex(len(frame)))
 

@@ -2,16 +2,14 @@
 
 import csv
 import io
-import os
 import re
-import secrets
-import shutil
 from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ..._utils.files import write_atomically
 from ...tables import limits
 from ...tables.delimited import detect_encoding
 from ...tables.provenance import get_origin
@@ -30,7 +28,7 @@ _HEAD_BYTES = 1 << 20
 # The parameters table's first names or the labelled table's last ones, with NUL after each name.
 _RESULT_COLUMNS = re.compile(
     r"^cluster\0rows\0weight\0(centre|probability): "
-    r"|(?P<labels>\0cluster( \(\d+\))?\0trimmed( \(\d+\))?\0"
+    r"|(?P<labels>\0cluster( \(\d+\))?\0(cluster_name( \(\d+\))?\0)?trimmed( \(\d+\))?\0"
     r"((posterior_\d+|trimmed_columns|imputed: [^\0]*|edited)( \(\d+\))?\0)+\Z)"
 )
 
@@ -86,7 +84,7 @@ def save(
             f"{str(file)!r} exists and lacks the result columns that would replace it, so it may "
             "be your data. Choose another path, or pass overwrite=True."
         )
-    _write_atomically(file.resolve(), content)
+    write_atomically(file.resolve(), content)
     return file
 
 
@@ -113,23 +111,10 @@ def _get_result_kind(content: bytes, suffix: str) -> str | None:
     else:
         head = content[:_HEAD_BYTES]
         text = head.decode(detect_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
-        delimiter = re.findall(r'cluster(?: \(\d+\))?"?(.)"?(?:trimmed|rows)|$', text)[0] or ","
+        delimiter = (
+            re.findall(r'cluster(?: \(\d+\))?"?(.)"?(?:cluster_name|trimmed|rows)|$', text)[0]
+            or ","
+        )
         names = next(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
     match = _RESULT_COLUMNS.search("".join(f"{name}\0" for name in names))
     return match and ("labels" if match["labels"] else "parameters")
-
-
-def _write_atomically(file: Path, content: bytes) -> None:
-    """A failure leaves the previous file intact. A replaced file keeps its permissions."""
-    temporary_file = file.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with temporary_file.open("xb") as stream:
-            if file.exists():
-                file.open("r+b").close()  # raises if the file is read-only
-                shutil.copymode(file, temporary_file)
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary_file.replace(file)
-    finally:
-        temporary_file.unlink(missing_ok=True)

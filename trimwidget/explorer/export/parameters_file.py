@@ -1,8 +1,7 @@
 """Writes the parameters JSON file, and reads that of any release."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,27 @@ import pandas as pd
 
 from ...estimators.restoration import restore_fit
 from ...reporting.profiles import compute_profiles, to_user_values
+from ...scoring.frozen_fit import describe_scoring
+from ...scoring.model_file import (
+    DECODING_ERRORS,
+    MAX_FILE_BYTES,
+    STRUCTURE_ERRORS,
+    read_cluster_names,
+    report_damage,
+)
 from ...tables import limits
 from ..state.analysis import Analysis
 from ..state.methods import METHODS
+from ..state.naming import NameMatcher
 from ..state.picture import Picture
 from ..state.scheduler import make_picture
 from ..state.settings import make_estimator
 from ..state.table import Revision
-from .archive.container import MAX_MANIFEST_BYTES
 from .archive.schema import describe_preparation, read_preparation, read_settings
 from .script import get_chosen_parameters
 
 _METHOD_BY_ESTIMATOR = {method.estimator.__name__: name for name, method in METHODS.items()}
 _OBJECTIVE_TOLERANCE = 1e-4  # relative
-_STRUCTURE_ERRORS = (TypeError, LookupError, AttributeError)
 
 
 def describe_model(picture: Picture) -> dict[str, Any]:
@@ -39,9 +45,11 @@ def describe_model(picture: Picture) -> dict[str, Any]:
         "objective": {"name": fit.objective_name, "value": fit.objective},
         "converged": fit.converged,
         "rows": {"fitted": len(prepared.rows), "trimmed": fit.n_trimmed, "by_cluster": fit.sizes},
+        "cluster_names": dict(picture.cluster_names),
         "centres_in_original_units": _describe_centres(picture),
         "level_probabilities": _describe_levels(picture),
         "parameters": fit.parameters,
+        "scoring": describe_scoring(fit, picture.data),
     }
 
 
@@ -81,29 +89,21 @@ def encode_parameters(picture: Picture) -> bytes:
 
 def decode_parameters(name: str, content: bytes, frame: pd.DataFrame) -> Analysis:
     """Apply the stored scaling and parameters to `frame`."""
-    limits.check_size(name, len(content), MAX_MANIFEST_BYTES)
-    with _report_damage(name, (ValueError, RecursionError, *_STRUCTURE_ERRORS)):
+    limits.check_size(name, len(content), MAX_FILE_BYTES)
+    with report_damage(name, DECODING_ERRORS):
         stored = json.loads(content)
         given, parameters = stored["settings"], dict(stored["parameters"])
         method = _METHOD_BY_ESTIMATOR[stored["estimator"]]
         settings = read_settings(given | {"method": method, "k": given["n_clusters"]})
-    with _report_damage(name, _STRUCTURE_ERRORS):  # a ValueError here is about `frame`
+        cluster_names = read_cluster_names(stored, settings["k"])
+    with report_damage(name, STRUCTURE_ERRORS):  # a ValueError here is about `frame`
         table = read_preparation(stored, Revision.from_frame(frame))
     estimator = make_estimator(settings).set_params(init=parameters)
     # A parameters file does not record whether c binds, which only EM can tell.
     converged_fit = estimator.solve(table.data)
     fit = restore_fit(estimator, table.data, parameters, binds=converged_fit.binds)
+    picture = replace(make_picture(table, settings, fit), cluster_names=cluster_names)
     if not np.isclose(fit.objective, converged_fit.objective, _OBJECTIVE_TOLERANCE):
-        fit = converged_fit  # `frame` has other rows than those that were fitted
-    return Analysis(table, settings, make_picture(table, settings, fit))
-
-
-@contextmanager
-def _report_damage(name: str, error_types: tuple[type[Exception], ...]) -> Iterator[None]:
-    try:
-        yield
-    except error_types as error:
-        cause = f"missing or unknown: {error}" if isinstance(error, KeyError) else str(error)
-        raise ValueError(
-            f"{name} is damaged or is not a parameters file ({cause.rstrip('.'):.300})."
-        ) from error
+        # `frame` has other rows than those that were fitted, and EM may reorder the clusters.
+        picture = NameMatcher(picture).assign_names(make_picture(table, settings, converged_fit))
+    return Analysis(table, settings, picture)

@@ -22,6 +22,7 @@ from ..widgets.job import Job, ProgressReporter
 from ..widgets.markup import render_note
 from ..widgets.transfer import Download, NamedContent
 from ..widgets.view import View
+from .new_rows import NewRowsUpload
 
 _LABELS = {
     "table": "Labelled table",
@@ -71,7 +72,7 @@ class ExportPanel(View):
             ignored_settings=[*DEFAULT_SETTINGS, *OPTION_DEFAULTS],
         )
         self.page_job.observe(self._on_page_job_change, "running")
-        self._edits_note = w.HTML()
+        self._edits_note, self.new_rows = w.HTML(), NewRowsUpload(state)
         legend = (
             "In the table, cluster −1 means trimmed; a row that was left out has no cluster. "
             "Your cells are saved as typed, except that in CSV, text that a spreadsheet would run "
@@ -86,6 +87,7 @@ class ExportPanel(View):
             self.page_job,
             w.HTML(render_note(legend)),
             self.message,
+            self.new_rows,
             self.code,
         ]
         self.watch(self._draw, "picture", "busy")

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import traitlets as t
 
+from ..._utils.cluster_names import ClusterNames, check_cluster_names
 from ...fit import Fit
 from ..formatting import format_error
+from .naming import NameMatcher
 from .picture import Picture
 from .scheduler import FitScheduler
 from .settings import DEFAULT_SETTINGS, check_setting
 from .table import TableState
+from .traits import DerivedTrait, notify_changes
+
+_NO_NAMES: ClusterNames = frozendict()
 
 
 class FitState(t.HasTraits):
@@ -31,6 +37,11 @@ class FitState(t.HasTraits):
 
     picture = t.Instance(Picture, allow_none=True)  # None until a table's first fit
     pinned_picture = t.Instance(Picture, allow_none=True)
+    # By the cluster numbers of `picture`. An assignment waits for the settled fit, and names that.
+    cluster_names: Any = DerivedTrait(
+        lambda state: state.picture.cluster_names if state.picture else _NO_NAMES,
+        lambda state, names: state.name_clusters(state.wait(), names),
+    )
     busy = t.Bool(False)  # a search is pending or running
     activity = t.Unicode()  # progress message of a slow search or of compilation
     error = t.Unicode()
@@ -48,6 +59,7 @@ class FitState(t.HasTraits):
         self._table: TableState | None = None
         self._exception: Exception | None = None
         self._is_suspended = False
+        self._name_matcher: NameMatcher | None = None
         self.pinned_table: TableState | None = None  # of `pinned_picture`, if known
 
     @property
@@ -98,13 +110,24 @@ class FitState(t.HasTraits):
             previous, self._table = self._table, table
             if previous is None or not table.is_version_of(previous):
                 self._scheduler.reset()
-                self.picture, self.error = None, ""
+                with notify_changes(self, ["cluster_names"]):
+                    self.picture, self.error = None, ""
             if previous is not None and not table.has_same_source(previous):
-                self.pinned_picture = None
+                self.pinned_picture = self._name_matcher = None
+            if picture is not None and picture.cluster_names:
+                self._name_matcher = NameMatcher(picture)
         if picture is None:
             self.refit()
         else:
             self._scheduler.show_picture(table, picture)
+
+    def name_clusters(self, picture: Picture, names: Any) -> None:
+        """Replace all names by `names`, whose keys are clusters of the displayed `picture`."""
+        names = check_cluster_names(names, picture.fit.k)
+        picture = replace(picture, cluster_names=names)
+        self._name_matcher = NameMatcher(picture) if names else None
+        with notify_changes(self, ["cluster_names"]):
+            self.picture = picture
 
     def pin(self, table: TableState | None, picture: Picture | None) -> None:
         """Set `pinned_picture` to a picture of `table`, which need not be the current one."""
@@ -173,7 +196,11 @@ class FitState(t.HasTraits):
 
     def _on_picture(self, picture: Picture) -> None:
         self._exception = None
-        with self.hold_trait_notifications():
+        if self._name_matcher is not None:
+            picture = self._name_matcher.assign_names(picture)
+        elif picture.cluster_names:  # a cached picture, whose names were removed since
+            picture = replace(picture, cluster_names=_NO_NAMES)
+        with notify_changes(self, ["cluster_names"]), self.hold_trait_notifications():
             self.picture, self.busy = self._postprocess(picture), not picture.settled
             self.activity = self.error = ""
 

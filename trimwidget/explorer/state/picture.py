@@ -14,7 +14,7 @@ from ...fit import Fit
 from ...plotting.fitted_rows import FittedRows
 from ...tables import Prepared, Scaling
 
-_MATCHING_SAMPLE_SIZE = 5_000
+MATCHING_SAMPLE_SIZE = 5_000
 _MAX_CACHE_BYTES = 200_000_000
 _MAX_CACHE_ENTRIES = 256
 _BYTES_PER_ROW = 52  # a fit's arrays, with those it makes on demand, and max_posteriors
@@ -43,6 +43,7 @@ class Picture(FittedRows):
         parameters = self.prepared.estimator_parameters
         model = make_fitted_model(self.estimator, self.fit, self.data, parameters)
         model.skipped_columns_ = dict(self.prepared.skipped)
+        model.cluster_names_ = dict(self.cluster_names)
         return model
 
 
@@ -56,9 +57,9 @@ def match_colour_indices(previous: Picture | None, fit: Fit, data: Data) -> tupl
     """Palette indices that maximize the number of rows that keep their previous colour."""
     if previous is None:
         return tuple(range(fit.k))
-    rows = np.arange(min(data.n, _MATCHING_SAMPLE_SIZE))
-    if data.n > _MATCHING_SAMPLE_SIZE:
-        rows = np.random.default_rng(0).integers(data.n, size=_MATCHING_SAMPLE_SIZE)
+    rows = np.arange(min(data.n, MATCHING_SAMPLE_SIZE))
+    if data.n > MATCHING_SAMPLE_SIZE:
+        rows = np.random.default_rng(0).integers(data.n, size=MATCHING_SAMPLE_SIZE)
     if previous.data is data:
         previous_labels, was_kept = previous.fit.get_nearest(rows), previous.fit.labels[rows] >= 0
     else:

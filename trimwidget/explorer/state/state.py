@@ -236,7 +236,7 @@ class State(StateTraits):
         were moved or added.
         """
         picture = self.wait()
-        frame = tabulate_fit(picture.prepared, picture.fit, imputed=imputed)
+        frame = tabulate_fit(picture.prepared, picture.fit, picture.cluster_names, imputed=imputed)
         if self._table.is_edited:
             names = [*column_names(frame), *map(str, frame.columns.get_level_values(0))]
             name = make_unique_names([*dict.fromkeys(names), "edited"])[-1]

@@ -8,6 +8,7 @@ import numpy as np
 import traitlets as t
 from numpy.typing import ArrayLike
 
+from ..._utils.text import format_names
 from ...plotting.features import LinearMap
 from ...plotting.fitted_rows import OUTLINES
 from ...plotting.plane_search import choose_plane
@@ -64,7 +65,8 @@ class ViewState(t.HasTraits):
     picked_row = t.Int(None, allow_none=True)  # the clicked row's position in the frame
 
     projection = t.Enum(tuple(PROJECTIONS), "auto")
-    # Indices into `prepared.names`. Under "auto" they follow the chosen pair; setting them ends it.
+    # Indices into `prepared.names`, which can be assigned as names.
+    # Under "auto" they follow the chosen pair; setting them ends it.
     axes: Any = DerivedTrait(lambda view: view._axes, lambda view, axes: view._set_axes(axes))
     # From projection and axes; None for one column. An assigned plane does not follow the fit.
     plane = t.Instance(Plane, allow_none=True)
@@ -185,11 +187,21 @@ class ViewState(t.HasTraits):
             self._reset_plane()
 
     def _set_axes(self, axes: Any) -> None:
-        column_count, axes = self._table.data.p, tuple(map(operator.index, axes))
+        names, keys = self._table.prepared.names, [axes] if isinstance(axes, str) else list(axes)
+        if unknown := [key for key in keys if isinstance(key, str) and key not in names]:
+            raise ValueError(
+                f"axes has {unknown[0]!r}, which is not a clustered column. "
+                f"Choose among {format_names(names)}."
+            )
+        column_count = len(names)
+        axes = tuple(names.index(k) if isinstance(k, str) else operator.index(k) for k in keys)
         if len(axes) != 2 or not all(0 <= column < column_count for column in axes):
-            raise ValueError(f"axes={axes} must be two indices from 0 to {column_count - 1}.")
+            raise ValueError(
+                f"axes={tuple(keys)} must be two indices from 0 to {column_count - 1}, "
+                "or two column names."
+            )
         if column_count > 1 and axes[0] == axes[1]:
-            raise ValueError(f"axes={axes} must be two different columns.")
+            raise ValueError(f"axes={tuple(keys)} must be two different columns.")
         with notify_changes(self, ["axes"]):
             is_changed, self._axes = axes != self._axes, axes
             if self.projection == "auto":
@@ -236,7 +248,9 @@ class ViewState(t.HasTraits):
     def _follow_fit(self, change: Any) -> None:
         """Update a fitted plane for a settled fit, unless the user has zoomed or is dragging."""
         picture, source = self._get_projected_picture(), self._plane_source
-        if picture is None or picture is source or self.plane is not self._computed_plane:
+        if picture is None or self.plane is not self._computed_plane:
+            return
+        if source and source.fit is picture.fit and source.settled == picture.settled:
             return
         is_frozen = self.viewport is not None or (
             source is not None and (self.is_pointer_down or not picture.settled)

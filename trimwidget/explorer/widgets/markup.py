@@ -41,7 +41,7 @@ def render_cluster_label(picture: Picture, label: int) -> Markup:
     """A cluster's swatch and name, or the marker of trimmed rows for `label` −1."""
     if label < 0:
         return Markup("× Trimmed")
-    return render_swatch(picture.colours[label], f"Cluster {label}")
+    return render_swatch(picture.colours[label], picture.format_cluster(label))
 
 
 def render_badge(label: str, severity: Severity) -> Markup:

@@ -19,13 +19,16 @@ class Upload(anywidget.AnyWidget):
     """A button and drop zone that ends in `on_file(name, content)` or in `on_error(error)`."""
 
     _esm = t.Unicode(read_assets("upload.js")).tag(sync=True)
+    label = t.Unicode("Upload a file…").tag(sync=True)
     hint = t.Unicode(
         "or drop one here: CSV, Excel, SPSS, Stata, SAS, ARFF, Parquet or a saved analysis, "
         f"up to {limits.UPLOAD_BYTES // limits.MEGABYTE} MB"
     ).tag(sync=True)
 
-    def __init__(self, on_file: Callable[[str, bytes], None], on_error: ErrorHandler) -> None:
-        super().__init__()
+    def __init__(
+        self, on_file: Callable[[str, bytes], None], on_error: ErrorHandler, **traits: str
+    ) -> None:
+        super().__init__(**traits)
         self._on_file, self._on_error = on_file, on_error
         self._metadata: dict[str, Any] = {}
         self._received = bytearray()

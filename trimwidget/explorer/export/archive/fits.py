@@ -9,6 +9,7 @@ from ...._utils.validation import check_integer
 from ....estimators.restoration import get_calibration_values, restore_fit
 from ....fit import NO_CLUSTER, Fit
 from ....models.family import Parameters
+from ....scoring.model_file import read_cluster_names
 from ...state.picture import Picture
 from ...state.scheduler import make_picture
 from ...state.settings import MAX_CLUSTERS, make_estimator
@@ -30,7 +31,7 @@ def write_fit(writer: ArchiveWriter, stem: str, picture: Picture) -> dict[str, A
         "settings": describe_settings(picture.settings),
         "parameters": write_parameters("parameters", fit.parameters),
         "kernel_params": writer.write_array(f"{stem}/kernel_params", fit.params),
-        "calibration": write_parameters("calibration", get_calibration_values(fit)),
+        "calibration": write_parameters("calibration", get_calibration_values(fit._calibration)),
         "rivals": [write_parameters(f"rival-{i}", rival) for i, rival in enumerate(fit.rivals)],
         "labels": writer.write_array(f"{stem}/labels", fit.labels.astype(np.int8)),
         "kept_weights": writer.write_array(f"{stem}/kept_weights", fit.kept),
@@ -40,6 +41,7 @@ def write_fit(writer: ArchiveWriter, stem: str, picture: Picture) -> dict[str, A
         "agreement": [*map(int, fit.agreement)],
         "is_search_result": picture.estimator.init is None,
         "colour_indices": picture.colour_indices,
+        "cluster_names": dict(picture.cluster_names),
     }
 
 
@@ -78,7 +80,8 @@ def read_fit(reader: ArchiveReader, description: dict[str, Any], table: TableSta
     if len(colour_indices) != fit.k:
         raise ValueError(f"colour_indices has {len(colour_indices)} items for k={fit.k}")
     picture = make_picture(table, settings, _apply_labels(fit, labels, kept), estimator)
-    return replace(picture, colour_indices=colour_indices)
+    names = read_cluster_names(description, fit.k)
+    return replace(picture, colour_indices=colour_indices, cluster_names=names)
 
 
 def _apply_labels(fit: Fit, labels: np.ndarray, kept: np.ndarray) -> Fit:

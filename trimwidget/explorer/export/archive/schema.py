@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...._utils.validation import check_option
 from ....preprocessing.scale_choice import SCALES, Scale
-from ....preprocessing.schema import COLUMN_TYPES, CONTINUOUS, Schema
+from ....scoring.model_file import read_preprocessor
 from ....tables import Prepared, Scaling
 from ...state.methods import METHODS
 from ...state.settings import (
@@ -43,19 +42,13 @@ def describe_preparation(prepared: Prepared, scale: Scale, missing_codes: Any) -
 
 
 def read_preparation(description: dict[str, Any], revision: Revision) -> TableState:
-    """The table that is loaded as `revision`. The defaults are for older files."""
-    scaling = Scaling(**description["scaling"])
+    """The table that is loaded as `revision`."""
+    stored = read_preprocessor(description)
+    scaling, types = stored.scaling, stored.schema.types
     scale = description.get("requested_scale", scaling.name if scaling.name in SCALES else None)
-    count = len(description["columns"])
-    types = tuple(description.get("column_types", [CONTINUOUS] * count))
-    for column_type in types:
-        check_option("column_types", column_type, COLUMN_TYPES)
-    schema = Schema(types, tuple(map(tuple, description.get("levels", [()] * count))))
-    if not len(schema.types) == len(schema.levels) == count:
-        raise TypeError(f"column_types and levels must each have {count} items, one per column")
     table = TableState.from_frame(
-        *(revision.frame, description["columns"], scaling, description["weight_column"]),
-        *(description.get("missing", "drop"), description.get("missing_codes", {}), schema),
+        *(revision.frame, stored.names, scaling, stored.weight),
+        *(stored.missing, stored.missing_codes, stored.schema),
     )
     return replace(
         table,

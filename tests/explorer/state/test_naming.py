@@ -1,0 +1,92 @@
+"""Cluster names stay with their rows, and reach every export as text."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import trimwidget as tw
+
+NAMES = {0: "Left", 1: "Middle", 2: "Right"}
+
+
+@pytest.fixture
+def table():
+    """Three groups, whose order by x is the reverse of that by y."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat([0, 1, 2], [100, 60, 40])
+    centres = np.array([[0, 30, 0], [10, 10, 20], [30, 0, 5]])
+    frame = pd.DataFrame(centres[groups] + rng.normal(size=(200, 3)), columns=["x", "y", "z"])
+    return frame.assign(group=np.array([*NAMES.values()])[groups])
+
+
+@pytest.fixture
+def explorer(explore, table):
+    explorer = explore(table, columns=["x", "y", "z"], k=3)
+    explorer.cluster_names = NAMES
+    return explorer
+
+
+def assert_names_match_groups(explorer):
+    kept = explorer.to_frame().query("not trimmed")
+    assert kept["cluster_name"].tolist() == kept["group"].tolist()
+
+
+def test_names_follow_rows_through_settings_and_columns(explorer):
+    assert explorer.cluster_names == NAMES
+    for name, value in [("k", 1), ("k", 5), ("alpha", 0.1), ("method", "trimmed_kmeans"), ("k", 3)]:
+        setattr(explorer, name, value)
+        explorer.wait()
+    assert_names_match_groups(explorer)
+    explorer.columns = ["y", "z"]
+    assert explorer.wait().cluster_names == {0: "Right", 1: "Middle", 2: "Left"}
+    assert_names_match_groups(explorer)
+    explorer.scale = "robust"
+    assert_names_match_groups(explorer)
+
+
+def test_names_are_observable_and_end_with_the_table(explorer):
+    changes = []
+    explorer.observe(lambda change: changes.append(change.new), "cluster_names")
+    fit, plane = explorer.picture.fit, explorer.plane
+    explorer.cluster_names = {1: "  Two \n words ", 2: " "}
+    assert explorer.picture.fit is fit and explorer.plane is plane
+    assert set(explorer.to_frame()["cluster_name"]) == {
+        *("Cluster 0", "Two words", "Cluster 2", "Trimmed")
+    }
+    explorer.state.load(tw.datasets.swissbank())
+    assert "cluster_name" not in explorer.to_frame()
+    assert changes == [{1: "Two words"}, {}]
+
+
+@pytest.mark.parametrize("names", [{3: "a"}, {-1: "a"}, {"0": "a"}, {0: 1}, ["a"], {0: "a" * 81}])
+def test_invalid_names_change_nothing(explorer, names):
+    with pytest.raises(ValueError, match="cluster_names"):
+        explorer.cluster_names = names
+    assert explorer.cluster_names == NAMES
+
+
+def test_names_are_saved_and_reopened(explorer, table, tmp_path):
+    analysis, parameters = (explorer.save(tmp_path / name) for name in ("a.trimwidget", "a.json"))
+    assert json.loads(parameters.read_bytes())["cluster_names"]["2"] == "Right"
+    assert tw.load_model(parameters).cluster_names_ == NAMES
+    for reopened in tw.load(analysis), tw.load(parameters, table), tw.load(parameters, table[30:]):
+        assert reopened.cluster_names == NAMES
+        reopened.columns = ["y", "z"]
+        assert_names_match_groups(reopened)
+        reopened.close()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_named_table_can_be_saved_again_and_is_not_clustered(explore, explorer, tmp_path, suffix):
+    explorer.save(tmp_path / f"a.{suffix}")
+    path = explorer.save(tmp_path / f"a.{suffix}")
+    assert "earlier clustering" in explore(path).prepared.skipped["cluster_name"]
+
+
+def test_axes_take_column_names(explorer):
+    explorer.axes = ("z", "x")
+    assert explorer.axes == (2, 0) and explorer.plane.columns == (2, 0)
+    with pytest.raises(ValueError, match="'group', which is not a clustered column"):
+        explorer.axes = ("x", "group")

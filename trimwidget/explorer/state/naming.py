@@ -1,0 +1,53 @@
+"""Carries cluster names from the fit on which they were given to later fits."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ...inputs import sample_rows
+from ...tables import Prepared
+from .picture import MATCHING_SAMPLE_SIZE, Picture
+
+
+class NameMatcher:
+    """Gives each name of `reference` to the cluster that shares the most rows with its own.
+
+    Every fit is compared with `reference` and not with its predecessor, so the result does not
+    depend on the intermediate settings, and a name returns when its cluster does.
+    """
+
+    def __init__(self, reference: Picture) -> None:
+        self._reference = reference
+        self._cached_labels: tuple[Prepared, np.ndarray] | None = None
+
+    def assign_names(self, picture: Picture) -> Picture:
+        """`picture` with the names. Its table has the same source, with any columns and edits."""
+        reference, fit = self._reference, picture.fit
+        names = reference.cluster_names
+        if fit is not reference.fit:
+            rows = sample_rows(picture.data.n, MATCHING_SAMPLE_SIZE)
+            old, new = self._get_reference_labels(picture.prepared, rows), fit.labels[rows]
+            is_kept = (old >= 0) & (new >= 0)
+            overlap = np.zeros((fit.k, reference.fit.k))
+            np.add.at(
+                overlap, (new[is_kept], old[is_kept]), picture.data.row_weights[rows][is_kept]
+            )
+            names = frozendict(
+                (int(cluster), names[match])
+                for cluster, match in zip(*linear_sum_assignment(-overlap), strict=True)
+                if match in names and overlap[cluster, match]
+            )
+        return replace(picture, cluster_names=names)
+
+    def _get_reference_labels(self, prepared: Prepared, rows: np.ndarray | slice) -> np.ndarray:
+        """The reference fit's labels for `rows`, which index the fitted rows of `prepared`."""
+        reference = self._reference
+        if prepared is reference.prepared:
+            return reference.fit.labels[rows]
+        if self._cached_labels is None or self._cached_labels[0] is not prepared:
+            frame = prepared.frame.iloc[prepared.rows[rows]]
+            values = reference.scaling.apply(reference.prepared.preprocessor.select_columns(frame))
+            labels = reference.fit.predict(np.where(np.isinf(values), np.nan, values))
+            self._cached_labels = prepared, labels
+        return self._cached_labels[1]
