@@ -117,6 +117,15 @@ class TiledData:
         return subset
 
     @cached_property
+    def missing_patterns(self) -> tuple[Rows, Array]:
+        """One row for each pattern of missing numbers, and each padded row's index among those."""
+        is_missing = np.isnan(self.rows.tiles).mT.reshape(len(self.rows.weights), self.p)
+        bits = np.packbits(is_missing, axis=1)
+        keys = bits.view(f"V{bits.shape[1]}").ravel()
+        _, first_rows, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return self.take(first_rows, None).rows, inverse
+
+    @cached_property
     def filled_tiles(self) -> Array:
         """The tiles with missing cells at their column's median, for initialization."""
         return np.nan_to_num(self.rows.tiles) if self.rows.has_missing_cells else self.rows.tiles

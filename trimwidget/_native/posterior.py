@@ -4,7 +4,20 @@ import math
 
 from .abi import Doubles
 from .jit import inline, kernel
-from .simd import WIDTH, Vector, exp, load, log, maximum, splat, store, where
+from .simd import (
+    HALF_WIDTH,
+    WIDTH,
+    Vector,
+    exp,
+    load,
+    load_half,
+    log,
+    maximum,
+    splat,
+    store,
+    store_half,
+    where,
+)
 from .workspace import Workspace
 
 
@@ -34,23 +47,25 @@ def add_discrete_scores(workspace: Workspace, tile: int, scores: Doubles) -> Non
     """Add the discrete columns' part to a tile's k cluster scores. Lanes are clusters here."""
     discrete, k = workspace.discrete, workspace.k
     m, buffer = discrete.column_count, workspace.scratch + discrete.buffer_offset
-    for first in range(0, k, WIDTH):
+    for first in range(0, k, HALF_WIDTH):
         table = workspace.level_scores + first * (discrete.level_count + 2)
-        constants, count = table + (discrete.level_count + 1) * WIDTH, min(WIDTH, k - first)
-        out = scores + first * WIDTH
-        for j in range(count if discrete.is_rounded else 0):
-            store(out, j * WIDTH, load(out, j * WIDTH) + constants[j])
-        for lane in range(0, WIDTH if m else 0, 2):
+        constants = table + (discrete.level_count + 1) * HALF_WIDTH
+        for lane in range(0, WIDTH, 4):  # four independent sums hide the latency of an addition
             codes = workspace.codes + (tile * WIDTH + lane) * m
-            even = odd = splat(0.0)
+            sum_0 = sum_1 = sum_2 = sum_3 = load_half(constants, 0)
             for a in range(m):
-                even += load(table, codes[a] * WIDTH)
-                odd += load(table, codes[m + a] * WIDTH)
-            store(buffer, 0, even)
-            store(buffer, WIDTH, odd)
-            for j in range(count):
-                out[j * WIDTH + lane] += buffer[j]
-                out[j * WIDTH + lane + 1] += buffer[WIDTH + j]
+                sum_0 += load_half(table, codes[a] * HALF_WIDTH)
+                sum_1 += load_half(table, codes[m + a] * HALF_WIDTH)
+                sum_2 += load_half(table, codes[2 * m + a] * HALF_WIDTH)
+                sum_3 += load_half(table, codes[3 * m + a] * HALF_WIDTH)
+            store_half(buffer, lane * HALF_WIDTH, sum_0)
+            store_half(buffer, (lane + 1) * HALF_WIDTH, sum_1)
+            store_half(buffer, (lane + 2) * HALF_WIDTH, sum_2)
+            store_half(buffer, (lane + 3) * HALF_WIDTH, sum_3)
+        for j in range(min(HALF_WIDTH, k - first)):
+            out = scores + (first + j) * WIDTH
+            for lane in range(WIDTH):
+                out[lane] += buffer[lane * HALF_WIDTH + j]
 
 
 @inline

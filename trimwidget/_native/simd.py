@@ -16,7 +16,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import inline, intrinsic
 
-WIDTH = 16
+WIDTH, HALF_WIDTH = 16, 8
 Vector = Any
 
 _DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
@@ -167,27 +167,33 @@ def where(typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
     )
 
 
-def _get_vector_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    pointer = values[0]
-    if isinstance(signature.args[0], types.Array):  # a global constant
-        pointer = context.make_array(signature.args[0])(context, builder, pointer).data
-    return builder.bitcast(builder.gep(pointer, [values[1]]), _DOUBLES.as_pointer())
+def _define_memory_access(lane_count: int) -> tuple[Any, Any]:
+    """A load and a store of the first `lane_count` lanes. The load repeats them in the others."""
+
+    def get_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, vector_type = values[0], ir.VectorType(_DOUBLE, lane_count)
+        if isinstance(signature.args[0], types.Array):  # a global constant
+            pointer = context.make_array(signature.args[0])(context, builder, pointer).data
+        return builder.bitcast(builder.gep(pointer, [values[1]]), vector_type.as_pointer())
+
+    def lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(get_address(context, builder, signature, values), align=8)
+        return _shuffle(builder, vector, [lane % lane_count for lane in range(WIDTH)])
+
+    def lower_store(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = _shuffle(builder, values[2], list(range(lane_count)))
+        builder.store(vector, get_address(context, builder, signature, values), align=8)
+
+    return (
+        intrinsic(lambda typing, array, offset: (_vector(array, types.intp), lower_load)),
+        intrinsic(
+            lambda typing, array, offset, _: (types.void(array, types.intp, _vector), lower_store)
+        ),
+    )
 
 
-@intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_get_vector_address(context, builder, signature, values), align=8)
-
-    return _vector(array, types.intp), lower
-
-
-@intrinsic
-def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _get_vector_address(context, builder, signature, values), align=8)
-
-    return types.void(array, types.intp, _vector), lower
+load, store = _define_memory_access(WIDTH)
+load_half, store_half = _define_memory_access(HALF_WIDTH)
 
 
 @intrinsic

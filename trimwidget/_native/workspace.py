@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils.typing import Array
 from .abi import Doubles, Int32s, Int64s, Opaque, Struct
-from .simd import WIDTH
+from .simd import HALF_WIDTH, WIDTH
 
 _UNUSED = np.empty(0)
 
@@ -49,7 +49,7 @@ class DiscreteColumns(Struct):
     rounding_variances: Doubles  # (p,)
     scatter_stride: int  # between the diagonal elements of a scatter
     is_mixture: bool
-    buffer_offset: int  # of two vectors in the scratch that the E-step does not use
+    buffer_offset: int  # of WIDTH half vectors in the scratch that the E-step does not use
     # The `Steps` of the continuous model.
     base_project_parameters: Callable[[Opaque, Opaque, Doubles], None]
     base_precompute_factors: Callable[[Opaque, Opaque, Doubles], None]
@@ -85,8 +85,8 @@ class Workspace(Struct):
     has_discrete_columns: bool
     discrete: DiscreteColumns
     codes: Int32s
-    # For each WIDTH clusters, vectors with a lane for each: every level's score, 0 for a missing
-    # cell, and a constant.
+    # For each HALF_WIDTH clusters, half vectors with a lane for each: every level's score, 0 for a
+    # missing cell, and a constant.
     level_scores: Doubles
 
     # If cells are trimmed, `tiles` is a copy of `given_tiles` in which they are missing, and
@@ -159,7 +159,7 @@ def allocate_workspace(
         has_discrete_columns=discrete is not None,
         discrete=discrete,
         codes=rows.codes,
-        level_scores=allocate_channels(discrete.level_count + 2, -(-k // WIDTH))
+        level_scores=allocate_aligned((discrete.level_count + 2) * (k + -k % HALF_WIDTH))
         if discrete
         else _UNUSED,
         trims_cells=sizes.trims_cells,

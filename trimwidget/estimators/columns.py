@@ -15,9 +15,9 @@ from .._utils.text import format_names
 from .._utils.typing import Array
 from ..data import Data, fill_masked_cells
 from ..fit import Fit
-lazy from ..preprocessing.columns import column_names, locate_columns, name_keys
+lazy from ..preprocessing.columns import column_names, locate_columns
 lazy from ..preprocessing.preprocessor import Preprocessor, name_array_columns
-lazy from ..preprocessing.schema import Schema, get_dtype_type
+lazy from ..preprocessing.schema import get_dtype_type
 lazy from ..tables import Prepared, as_frame, prepare
 
 # With these defaults, every column is fitted as it is.
@@ -36,19 +36,20 @@ class FitWarning(UserWarning):
 
 
 def _has_levels(X: Any) -> bool:
-    """Whether `X` is an array of text, or a pandas or polars frame that is not all numbers."""
+    """Whether `X` is an array with text, or a pandas or polars frame that is not all numbers."""
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "UT" or (X.dtype == object and str in map(type, X.flat))
     if not hasattr(X, "columns"):
-        return isinstance(X, np.ndarray) and X.dtype.kind in "UT"
+        return False
     dtypes = getattr(X, "dtypes", ())
     return not all(d.kind in "iufc" if hasattr(d, "kind") else d.is_numeric() for d in dtypes)
 
 
 def reads_table(estimator: Any, X: Any = None) -> bool:
     """Whether `X` has levels, or any parameter in `COLUMN_DEFAULTS` has another value."""
-    if _has_levels(X):
-        return True
     values = ((getattr(estimator, name), default) for name, default in COLUMN_DEFAULTS.items())
-    return any(type(value) is not type(default) or value != default for value, default in values)
+    is_changed = (type(value) is not type(default) or value != default for value, default in values)
+    return any(is_changed) or _has_levels(X)
 
 
 def has_column_names(X: Any, columns: Any) -> bool:
@@ -103,12 +104,9 @@ def prepare_training_table(estimator: Any, X: Any, sample_weight: ArrayLike | No
             del names[locate_columns(frame, [parameters["weight"]])[0]]
     if sample_weight is not None:
         parameters["weight"] = None
-    if not isinstance(types := parameters["column_types"], Schema):
-        positions = locate_columns(frame, parameters["columns"])
-        names = column_names(frame)
-        by_dtype = {names[j]: get_dtype_type(frame.iloc[:, j]) for j in positions}
-        parameters["column_types"] = by_dtype | name_keys(dict(types or {}), frame)
-    return prepare(frame, **parameters, sample_weight=sample_weight)
+    return prepare(
+        frame, **parameters, sample_weight=sample_weight, get_default_type=get_dtype_type
+    )
 
 
 def _match_array(

@@ -52,7 +52,7 @@ class LikelihoodRatio:
             data.values, fit.standardizer, data.weights, data.has_missing_cells
         )
         if self._calibration is not None:
-            rows = rows.replace_rows(offsets=self._calibration.compute_offsets(rows.rows))
+            rows = self._calibration.apply(rows)
         trimmed_weight = data.get_trimmed_weight(fit.alpha, self._null.fractional)
         options: dict[str, Any] = {
             "max_iter": _BRIEF_ITERATIONS if is_brief else _MAX_ITERATIONS,

@@ -33,7 +33,7 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     """A distinct display name for each column of the frame."""
     return make_unique_names(
         " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
-        for label in frame.columns
+        for label in frame.columns.tolist()
     )
 
 
@@ -46,7 +46,9 @@ def locate_columns(frame: pd.DataFrame, keys: Iterable[Hashable]) -> list[int]:
     """The positions of columns given by display name, label or position."""
     names = column_names(frame)
     by_key: dict[Hashable, int] = {position: position for position in range(len(names))}
-    by_key |= {label: position for position, label in reversed(list(enumerate(frame.columns)))}
+    by_key |= {
+        label: position for position, label in reversed([*enumerate(frame.columns.tolist())])
+    }
     by_key |= {name: position for position, name in enumerate(names)}
     positions = []
     for key in keys:
@@ -92,7 +94,7 @@ def _is_mostly_numbers(column: pd.Series) -> bool:
 def can_cluster(column: pd.Series) -> bool:
     """Whether a column has a numeric reading, should the user ask for it."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.cat.categories.to_series()
+        column = column.dtype.categories.to_series()
     return get_kind(column) in ("numbers", "true or false")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._utils.typing import Array
 
+_BLOCK_ROWS = 1024  # temporaries stay in cache
 _ZERO_TOLERANCE = 1e-12  # relative; the scaled value of 0 can differ in its last digit
 
 
@@ -37,17 +38,16 @@ class Encoding:
 
     def get_codes(self, values: Array) -> Array:
         """(n, m) indices among all levels. A missing cell has the index after the last."""
-        codes = np.empty((len(self.coded_columns), len(values)), np.int32)
-        missing_code = self.level_counts.sum()
-        for out, j, levels in zip(codes, self.coded_columns, self.level_slices, strict=True):
-            column = np.rint(values[:, j])
-            if not np.isnan(self.zeros[j]):
-                column = np.where(np.isnan(column), np.nan, ~self._is_zero(values, j))
-            column += levels.start
-            out[:] = np.where(
-                (column >= levels.start) & (column < levels.stop), column, missing_code
-            )
-        return codes.T
+        codes = np.empty((len(values), len(self.coded_columns)), np.int32)
+        ends, zeros = self.level_counts.cumsum(), self.zeros[self.coded_columns]
+        for start in range(0, len(values), _BLOCK_ROWS):
+            cells = values[start : start + _BLOCK_ROWS, self.coded_columns]
+            is_amount = np.abs(cells - zeros) > _ZERO_TOLERANCE * np.abs(zeros)
+            indices = np.where(np.isnan(zeros) | np.isnan(cells), np.rint(cells), is_amount)
+            is_level = (indices >= 0) & (indices < self.level_counts)
+            indices += ends - self.level_counts
+            codes[start : start + _BLOCK_ROWS] = np.where(is_level, indices, ends[-1:])
+        return codes
 
     def merge(self, numbers: Array, codes: Array) -> Array:
         """The inverse of `get_numbers` and `get_codes`, for rows with no missing code."""

@@ -40,10 +40,8 @@ class Problem:
         self.original, self.distinct = standardized.original, standardized.distinct
         self.calibration = calibration
         if calibration is not None:
-            self.original, self.distinct = (
-                rows.replace_rows(offsets=calibration.compute_offsets(rows.rows))
-                for rows in (self.original, self.distinct)
-            )
+            self.original, self.distinct = map(calibration.apply, (self.original, self.distinct))
+        self._column_ranges = standardized.distinct.column_ranges
         self.layout = family.get_layout(data.numeric_count)
         self.trimmed_weight = data.get_trimmed_weight(alpha, fractional)
         self.check_cancelled: Callable[[], None] = lambda: None
@@ -184,7 +182,7 @@ class Problem:
             sampled=sampled,
             agreement=agreement,
             index=self.data.index,
-            column_ranges=self.distinct.column_ranges * self.standardizer.scale,
+            column_ranges=self._column_ranges * self.standardizer.scale,
             standardizer=self.standardizer,
             params=params,
             _rival_params=rivals,

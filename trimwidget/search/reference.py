@@ -1,5 +1,7 @@
 """The preliminary fit on which the scores of incomplete rows are calibrated."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..fit import Fit
@@ -8,9 +10,11 @@ from .problem import Problem, Start
 
 
 def make_reference_fit(problem: Problem, start: Start | None) -> Fit:
-    """A preview from an earlier fit of these rows, a complete start, or a new preview."""
+    """An earlier fit of these rows or a preview from it, a complete start, or a new preview."""
     rng = np.random.default_rng(0)  # so that searches with different seeds share one objective
     if isinstance(start, Fit) and start.standardizer is problem.standardizer:
+        if problem.is_complete_start(start):
+            return replace(start, alpha=problem.alpha)
         return Search(problem, rng).preview(start)
     if start is not None and problem.is_complete_start(start):
         params = problem.to_params(start)

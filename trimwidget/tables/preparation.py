@@ -1,7 +1,7 @@
 """From a frame to the numbers that are fitted."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -160,6 +160,10 @@ class Prepared:
         return f"{text}, {total_count - used_count:,} not: {'; '.join(groups)}"
 
 
+def _get_numeric_or_dtype_type(column: pd.Series) -> str:
+    return CONTINUOUS if can_cluster(column) else get_dtype_type(column)
+
+
 def prepare(
     frame: Any,
     columns: Iterable[Hashable] | None = None,
@@ -171,6 +175,7 @@ def prepare(
     column_types: ColumnTypes = None,
     infer_types: bool = False,
     sample_weight: ArrayLike | None = None,
+    get_default_type: Callable[[pd.Series], str] = _get_numeric_or_dtype_type,
 ) -> Prepared:
     """Choose the columns and rows to cluster, and scale.
 
@@ -182,8 +187,8 @@ def prepare(
     `missing` is "keep" or "drop", for rows with some missing cells.
     `missing_codes` maps columns to values that count as missing; "auto" finds codes such as −999.
     `column_types` maps columns to types. With `infer_types`, the other columns' values decide their
-    types; without it, a column is continuous if it holds numbers. Exported scripts rely on the
-    defaults of these options, for which `explore` has "keep", "auto" and True.
+    types; without it, `get_default_type` does, by which numbers are continuous. Exported scripts
+    rely on the defaults of these options, for which `explore` has "keep", "auto" and True.
 
     >>> from trimwidget import datasets
     >>> prepare(datasets.wholesale()).skipped
@@ -215,10 +220,12 @@ def prepare(
         schema = column_types
     else:
         given = name_keys(column_types or {}, frame)
-        types = _get_default_types(chosen)
-        if infer_types:
-            types = {all_names[j]: defaults[j].type for j in positions}
-            notes += _describe_types({n: types[n] for n in names if n not in given})
+        types = {
+            name: defaults[j].type if infer_types else get_default_type(chosen[name])
+            for name, j in zip(names, positions, strict=True)
+            if name not in given
+        }
+        notes += _describe_types(types) if infer_types else []
         types |= given
         schema = Schema.from_columns(chosen, [types[name] for name in names], codes)
     original = encode_columns(chosen, schema, codes)
@@ -299,12 +306,6 @@ def _describe_types(types: Mapping[str, str]) -> list[str]:
     ]
     advice = "Change a type in the Data tab, or pass column_types."
     return [f"The inferred type is {'; '.join(groups)}. {advice}"] if groups else []
-
-
-def _get_default_types(columns: Mapping[str, pd.Series]) -> dict[str, str]:
-    return {
-        name: CONTINUOUS if can_cluster(c) else get_dtype_type(c) for name, c in columns.items()
-    }
 
 
 def _resolve_missing_codes(

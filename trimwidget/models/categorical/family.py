@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._native.em import Steps
-from ..._native.simd import WIDTH
+from ..._native.simd import HALF_WIDTH, WIDTH
 from ..._native.workspace import DiscreteColumns, WorkspaceSizes
 from ..._utils.typing import Array
 from ...data import Data, Standardizer
@@ -89,14 +89,14 @@ class Mixed(Family):
             parameter_width=sizes.parameter_width + level_count,
             factor_width=sizes.factor_width + level_count * (not self.has_density),
             statistics_width=sizes.statistics_width + level_count,
-            scratch_size=scratch_size + 2 * WIDTH,
+            scratch_size=scratch_size + WIDTH * HALF_WIDTH,
             discrete=discrete,
         )
 
     def estimate_iteration_cost(self, k: int, p: int) -> IterationCost:
         per_row, fixed = self.continuous.estimate_iteration_cost(k, p)
         if self.level_counts:
-            per_row += 1.5 * k + 2.0 * len(self.level_counts) * -(-k // WIDTH)
+            per_row += 1.5 * k + 1.2 * len(self.level_counts) * -(-k // HALF_WIDTH)
         return IterationCost(per_row, fixed + len(self.frequencies) * (30 + 10 * k))
 
     def pack(self, parameters: Mapping[str, Array], standardizer: Standardizer) -> Array:

@@ -11,12 +11,23 @@ from ..._native.abi import Doubles, Opaque
 from ..._native.jit import inline, kernel
 from ..._native.linalg import fill, invert_cholesky
 from ..._native.moments import load_cluster_weights
-from ..._native.simd import WIDTH, load, log, maximum, minimum, splat, store
+from ..._native.simd import (
+    HALF_WIDTH,
+    WIDTH,
+    load,
+    load_half,
+    log,
+    maximum,
+    minimum,
+    splat,
+    store,
+    store_half,
+)
 from ..._native.workspace import Workspace
 
 
 def get_scratch_size(level_count: int, scatter_size: int) -> int:
-    return max((level_count + 2 + WIDTH) * WIDTH, scatter_size)
+    return max(WIDTH + (WIDTH + level_count + 1) * HALF_WIDTH, scatter_size)
 
 
 @inline
@@ -74,27 +85,30 @@ def _compute_rounding_penalty(workspace: Workspace, scatter: Doubles) -> float:
 @kernel
 def precompute_factors(hyperparameters: Opaque, workspace: Workspace, params: Doubles) -> None:
     discrete, k, level_count = workspace.discrete, workspace.k, workspace.discrete.level_count
-    for first in range(0, k, WIDTH):
+    for first in range(0, k, HALF_WIDTH):
         table = workspace.level_scores + first * (level_count + 2)
-        fill(table, 0.0, (level_count + 2) * WIDTH)
-        for j in range(first, min(first + WIDTH, k)):
+        fill(table, 0.0, (level_count + 2) * HALF_WIDTH)
+        for j in range(first, min(first + HALF_WIDTH, k)):
             cluster, lane = params + j * workspace.parameter_width, table + (j - first)
             for level in range(level_count):
-                lane[level * WIDTH] = get_probabilities(workspace, params, j)[level]
+                lane[level * HALF_WIDTH] = get_probabilities(workspace, params, j)[level]
             if discrete.is_rounded and cluster[0] > 0.0:
                 penalty = _compute_rounding_penalty(workspace, cluster + (1 + workspace.p))
-                lane[(level_count + 1) * WIDTH] = -penalty
+                lane[(level_count + 1) * HALF_WIDTH] = -penalty
         for a in range(discrete.column_count):
-            start, end = discrete.level_starts[a] * WIDTH, discrete.level_starts[a + 1] * WIDTH
+            start, end = (
+                discrete.level_starts[a] * HALF_WIDTH,
+                discrete.level_starts[a + 1] * HALF_WIDTH,
+            )
             norm_sq = splat(0.0)
-            for offset in range(start, end, WIDTH):
-                norm_sq += load(table, offset) * load(table, offset)
-            for offset in range(start, end, WIDTH):
+            for offset in range(start, end, HALF_WIDTH):
+                norm_sq += load_half(table, offset) * load_half(table, offset)
+            for offset in range(start, end, HALF_WIDTH):
                 if discrete.uses_distances:
-                    score = minimum(2.0 * load(table, offset) - norm_sq - 1.0, 0.0)
-                    store(table, offset, score * discrete.distance_weights[a])
+                    score = minimum(2.0 * load_half(table, offset) - norm_sq - 1.0, 0.0)
+                    store_half(table, offset, score * discrete.distance_weights[a])
                 else:
-                    store(table, offset, log(maximum(load(table, offset), 1e-300)))
+                    store_half(table, offset, log(maximum(load_half(table, offset), 1e-300)))
     discrete.base_precompute_factors(hyperparameters, workspace, params)
 
 
@@ -113,10 +127,13 @@ def accumulate_statistics(
         hyperparameters, workspace, row_weights, params, first, last
     )
     m, buffer, weights = discrete.column_count, workspace.scratch, workspace.scratch + WIDTH
-    counts, uses_irls = weights + WIDTH * WIDTH, discrete.uses_distances and workspace.latent_count
-    for first_cluster in range(0, k if m else 0, WIDTH):
-        cluster_count = min(WIDTH, k - first_cluster)
-        fill(weights, 0.0, (WIDTH + level_count + 1) * WIDTH)
+    counts, uses_irls = (
+        weights + WIDTH * HALF_WIDTH,
+        discrete.uses_distances and workspace.latent_count,
+    )
+    for first_cluster in range(0, k if m else 0, HALF_WIDTH):
+        cluster_count = min(HALF_WIDTH, k - first_cluster)
+        fill(weights, 0.0, (WIDTH + level_count + 1) * HALF_WIDTH)
         for tile in range(first, last):
             for j in range(cluster_count):
                 weight = load_cluster_weights(
@@ -126,16 +143,17 @@ def accumulate_statistics(
                     weight *= load(workspace.latents, tile * workspace.latent_count * WIDTH)
                 store(buffer, 0, weight)
                 for lane in range(WIDTH):
-                    weights[lane * WIDTH + j] = buffer[lane]
+                    weights[lane * HALF_WIDTH + j] = buffer[lane]
             for lane in range(WIDTH):
                 codes = workspace.codes + (tile * WIDTH + lane) * m
-                weight = load(weights, lane * WIDTH)
+                weight = load_half(weights, lane * HALF_WIDTH)
                 for a in range(m):
-                    store(counts, codes[a] * WIDTH, load(counts, codes[a] * WIDTH) + weight)
+                    offset = codes[a] * HALF_WIDTH
+                    store_half(counts, offset, load_half(counts, offset) + weight)
         for j in range(cluster_count):
             end = workspace.statistics + (first_cluster + j + 1) * workspace.statistics_width
             for level in range(level_count):
-                end[level - level_count] = counts[level * WIDTH + j]
+                end[level - level_count] = counts[level * HALF_WIDTH + j]
 
 
 @kernel

@@ -15,7 +15,7 @@ from scipy.special import chdtri
 
 from ..._native.workspace import Rows
 from ..._utils.typing import Array
-from ...data import Standardizer
+from ...data import Standardizer, TiledData
 from ..family import Family
 from ..scoring import run_e_step
 
@@ -25,14 +25,20 @@ class Calibration(ABC):
     code_offsets: Array = field(default_factory=lambda: np.empty(0))  # for each coded column
     missing_code: int = 0
 
-    def compute_offsets(self, rows: Rows) -> Array:
-        """In the kernels' units; 0 for a complete row."""
-        offsets = (
-            self._offset_numbers(rows) if rows.has_missing_cells else np.zeros(len(rows.weights))
-        )
+    def compute_offsets(self, rows: Rows, patterns: tuple[Rows, Array] | None = None) -> Array:
+        """In the kernels' units; 0 for a complete row. `TiledData.missing_patterns` saves time."""
+        offsets = np.zeros(len(rows.weights))
+        if rows.has_missing_cells:
+            distinct_rows, indices = patterns or (rows, slice(None))
+            offsets = self._offset_numbers(distinct_rows)[indices]
         if rows.has_missing_codes:
             offsets += np.einsum("ia,a->i", rows.codes == self.missing_code, self.code_offsets)
         return offsets
+
+    def apply(self, data: TiledData) -> TiledData:
+        """A shallow copy of `data` that has the offsets."""
+        patterns = data.missing_patterns if data.rows.has_missing_cells else None
+        return data.replace_rows(offsets=self.compute_offsets(data.rows, patterns))
 
     @abstractmethod
     def _offset_numbers(self, rows: Rows) -> Array: ...
