@@ -93,6 +93,23 @@ def test_a_search_is_freed_without_the_cycle_collector():
         gc.enable()
 
 
+def test_a_cancellation_ends_a_native_em_call(monkeypatch):
+    monkeypatch.setattr(config, "CANCELLATION_POLL_SECONDS", 0)
+    X = blobs(1000, 12)
+    X[np.random.default_rng(0).random(X.shape) < 0.6] = np.nan
+    data, model = Data(X), TrimmedGaussianMixture(3, random_state=0)
+    problem, checks = model._make_problem(data, (), None), iter([None])
+    problem.check_cancelled = lambda: next(checks)
+    runner = problem.make_runner(problem.distinct)
+    candidates, threads = model.preview(data).params[None].repeat(50, 0), {*threading.enumerate()}
+    start = candidates[-1].copy()
+    with pytest.raises(StopIteration):
+        runner.run(candidates, max_iter=config.MAX_ITER)
+    for thread in {*threading.enumerate()} - threads:
+        thread.join()
+    assert runner._is_cancelled[0] and (candidates[-1] == start).all()
+
+
 def test_a_cancellation_does_not_wait_for_a_slow_kernel():
     release, checks = threading.Event(), iter([None])
     with pytest.raises(StopIteration):

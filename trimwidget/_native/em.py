@@ -70,6 +70,7 @@ class EMOptions(Struct):
     lookahead_iterations: float
     accelerate: bool  # use SQUAREM
     project: bool  # the initial parameters may be invalid
+    is_cancelled: Int64s  # (1,); another thread sets it to end the loop
 
 
 class EMResult(NamedTuple):
@@ -201,7 +202,7 @@ def run_em(
             projected = log_likelihood + options.lookahead_iterations * improvement
             if projected < options.pruning_threshold:
                 break
-        if converged or n_iter >= options.max_iter:
+        if converged or n_iter >= options.max_iter or options.is_cancelled[0]:
             break
 
         n_iter += 1

@@ -217,7 +217,9 @@ SLOW_ITERATION_TIME = 1e6
 MIN_TIME_PER_THREAD = 4e5
 # The interval between checks for cancellation, for candidates of TYPICAL_ITERATIONS each.
 MAX_TIME_PER_CALL, TYPICAL_ITERATIONS = 2e7, 8
-# A longer M-step runs in a separate thread, while the caller checks at this interval.
+# Above this, EM that converges linearly may take seconds, and so runs in a separate thread.
+CANCELLABLE_ITERATION_TIME = 1e5
+# While that or a long M-step runs in a separate thread, the caller checks at this interval.
 CANCELLATION_POLL_SECONDS = 0.1
 # Each range of rows has separate statistics, which are added serially.
 MAX_ROW_RANGES = 16

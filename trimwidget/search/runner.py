@@ -14,7 +14,7 @@ from ..data import Standardizer, TiledData
 from ..models import Family
 from . import config
 from .annealing import SUMMARY_WIDTH, Annealer, anneal_batch
-from .row_parallel import RowParallelKernels
+from .row_parallel import RowParallelKernels, call_cancellably
 from .streaming import StreamingKernels, needs_streaming
 
 
@@ -67,6 +67,15 @@ class EMRunner:
                 if is_streamed
                 else RowParallelKernels(*arguments)
             )
+        self._is_cancelled = np.zeros(1, np.int64)
+        self._runs_in_thread = self._parallel_steps is None and self._may_converge_slowly()
+
+    def _may_converge_slowly(self) -> bool:
+        """Whether a native call may take seconds. Each missing cell of a row adds to its cost."""
+        rows, time = self.data.rows, self.iteration_time
+        if rows.has_missing_cells:
+            time *= max(1.0, np.count_nonzero(np.isnan(rows.tiles)) / self.data.n)
+        return self.family.converges_linearly and time > config.CANCELLABLE_ITERATION_TIME
 
     @property
     def can_anneal(self) -> bool:
@@ -112,6 +121,7 @@ class EMRunner:
             lookahead_iterations=lookahead_iterations,
             accelerate=accelerate,
             project=project,
+            is_cancelled=self._is_cancelled,
         )
         if noise is None:
             perturbations, seeds = np.zeros(count), np.zeros(count, np.int64)
@@ -122,10 +132,18 @@ class EMRunner:
             self._anneal(candidates, noise.strengths, noise.annealing_iterations, seeds)
         results = np.zeros((count, len(EMResult._fields)))
         if count == 1 or self._parallel_steps is not None:
-            self.evaluated_params = None
-            self._run_in_sequence(options, candidates, perturbations, seeds, results)
+            self.evaluated_params, run = None, self._run_in_sequence
         else:
-            self._run_in_parallel(options, candidates, perturbations, seeds, results)
+            run = self._run_in_parallel
+        arrays = candidates, perturbations, seeds, results
+        if self._runs_in_thread and max_iter > config.TYPICAL_ITERATIONS:
+            try:
+                call_cancellably(self._check_cancelled, run, lambda: None, options, *arrays)
+            except BaseException:
+                self._is_cancelled[0] = True
+                raise
+        else:
+            run(self._check_cancelled, options, *arrays)
         self.family.raise_callback_error()
         named_results = [EMResult._make(result) for result in results.tolist()]
         self.iteration_count += sum(1 + result.n_iter for result in named_results)
@@ -137,21 +155,25 @@ class EMRunner:
         self.evaluated_params = params
         return result
 
-    def _run_in_sequence(self, options: EMOptions, *candidate_arrays: Array) -> None:
-        self._check_cancelled()
+    def _run_in_sequence(
+        self, check_cancelled: Callable[[], None], options: EMOptions, *candidate_arrays: Array
+    ) -> None:
+        check_cancelled()
         steps: Any = self._parallel_steps or self.family.steps
         run = run_em if self._parallel_steps is None else run_em.__wrapped__  # type: ignore[attr-defined]
         for candidate in zip(*candidate_arrays, strict=True):
             run(steps, self._hyperparameters, self.workspace, options, *candidate)
 
-    def _run_in_parallel(self, options: EMOptions, *candidate_arrays: Array) -> None:
+    def _run_in_parallel(
+        self, check_cancelled: Callable[[], None], options: EMOptions, *candidate_arrays: Array
+    ) -> None:
         def run_range(workspace: Workspace, first: int, last: int) -> None:
             arguments: Any = options, self.workspace.kept_weights, *candidate_arrays, first, last
             run_em_batch(self.family.steps, self._hyperparameters, workspace, *arguments)
 
         count = len(candidate_arrays[0])
         iteration_count = count * min(options.max_iter + 1, config.TYPICAL_ITERATIONS)
-        self._map_candidates(run_range, count, iteration_count)
+        self._map_candidates(run_range, count, iteration_count, check_cancelled)
 
     def _anneal(
         self, candidates: Array, temperatures: Array, iteration_counts: Array, seeds: Array
@@ -175,11 +197,15 @@ class EMRunner:
             )
 
         iteration_count = int(iteration_counts.sum())
-        self._map_candidates(anneal_range, len(candidates), iteration_count)
+        self._map_candidates(anneal_range, len(candidates), iteration_count, self._check_cancelled)
         self.iteration_count += iteration_count
 
     def _map_candidates(
-        self, function: Callable[[Workspace, int, int], None], count: int, iteration_count: int
+        self,
+        function: Callable[[Workspace, int, int], None],
+        count: int,
+        iteration_count: int,
+        check_cancelled: Callable[[], None],
     ) -> None:
         """Call `function(workspace, first, last)` on ranges of candidates, in threads."""
         time = iteration_count * self.iteration_time
@@ -189,7 +215,7 @@ class EMRunner:
 
         def run_call(call: int, thread: int) -> None:
             if thread == 0:
-                self._check_cancelled()
+                check_cancelled()
             if thread not in self._batch_workspaces:
                 workspace = allocate_workspace(self.data.rows, self.k, self._sizes)
                 self._batch_workspaces[thread] = workspace

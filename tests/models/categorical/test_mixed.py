@@ -177,6 +177,14 @@ def test_the_skew_normal_density_is_that_of_the_numbers_times_the_probabilities(
     assert model.objective_ >= model.gaussian().fit(table).objective_
 
 
+def test_an_object_array_with_text_gives_the_fit_of_its_frame():
+    table = make_table()[0][["colour", "x", "y"]]
+    expected = tw.TClust(3, random_state=0).fit(table)
+    model = tw.TClust(3, random_state=0).fit(table.to_numpy())
+    assert (model.labels_ == expected.labels_).all()
+    assert (model.predict(table.to_numpy()) == expected.predict(table)).all()
+
+
 def test_more_clusters_than_vector_lanes():
     table = make_table(600)[0][["x", *CATEGORICAL]]
     model = tw.TrimmedGaussianMixture(19, effort="quick", random_state=0).fit(table)

@@ -162,6 +162,25 @@ def test_incomplete_rows_are_trimmed_about_as_often_as_complete_ones(estimator, 
 
 
 @each_estimator
+@pytest.mark.parametrize("p", [2, 11])
+def test_offsets_by_pattern_equal_offsets_by_row(estimator, p):
+    data = Data(remove_cells(make_correlated(203, p)))
+    fit = estimator(2, random_state=0).preview(data)
+    calibration, rows = fit.calibrate(data), data.tile(fit.standardizer)
+    expected = calibration.compute_offsets(rows.rows)
+    assert expected.any()
+    np.testing.assert_allclose(calibration.apply(rows).rows.offsets, expected, atol=1e-9)
+
+
+@each_estimator
+def test_a_preview_at_another_alpha_trims_incomplete_rows_fairly(estimator):
+    data = Data(remove_cells(blobs(6000, 3), 0.1))
+    previous = estimator(3, alpha=0.005, random_state=0).preview(data)
+    labels = estimator(3, alpha=0.2, random_state=0).preview(data, previous).labels
+    assert (labels[np.isnan(data.values).any(axis=1)] == -1).mean() == pytest.approx(0.2, abs=0.04)
+
+
+@each_estimator
 def test_a_fit_of_complete_rows_labels_incomplete_ones(estimator):
     model = estimator(3, alpha=0.1, random_state=0).fit(blobs(2000, 4) * 1000)
     labels = model.predict(remove_cells(blobs(3000, 4, seed=1) * 1000, 0.3))
