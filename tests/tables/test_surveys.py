@@ -64,6 +64,15 @@ def test_a_table_of_text_is_read_with_its_header(name, delimiter):
     assert get_cells(read_content(content, "a")) == get_cells(table)
 
 
+@pytest.mark.parametrize("title", ["Survey,2026", "Year,2026\nRows,40\n", "Survey,wave two,spring"])
+@pytest.mark.parametrize("values", ["ABCDE", "xxxxx"])
+def test_a_title_of_several_cells_above_checkboxes_is_left_out(title, values):
+    levels_by_name = {name: [value, None] for name, value in zip("ABCDE", values, strict=True)}
+    table = make_table(levels_by_name).dropna(how="all")
+    frame = read_content(f"{title}\n{table.to_csv(index=False)}".encode(), "a")
+    assert get_cells(frame) == get_cells(table)
+
+
 @pytest.mark.parametrize(
     "template",
     [

@@ -96,19 +96,24 @@ def _find_names_row(profile: TableProfile) -> int | None:
 
 
 def _find_text_header(profile: TableProfile, candidates: Array, default: int) -> int:
-    """The first candidate, unless it is incomplete and a complete row precedes recurring cells."""
+    """The first candidate that fills every column, if it follows only titles; else the first.
+
+    No cell of a title recurs below it, and a name does so only as a checkbox's one value.
+    """
     rows = [profile.grid.get_row(row) for row in candidates[:_MAX_TEXT_ROWS]]
     counts = Counter(cell for row in rows for cell in enumerate(row) if cell[1])
-    recurs = [any(counts[cell] > 1 for cell in enumerate(row)) for row in rows]
-    first_record = recurs.index(True) if True in recurs else 0
-    is_complete = profile.filled_counts[candidates[:first_record]] >= profile.filled_count
-    if (
-        first_record > 1
-        and is_complete[-1]
-        and not is_complete[:-1].any()
-        and all(rows[first_record - 1])
-    ):
-        return int(candidates[first_record - 1])
+    recurs = [any(counts[cell] > 1 for cell in enumerate(row)) for row in rows] + [False]
+    for i, row in enumerate(rows):
+        if all(row):
+            is_checkboxes = all(
+                cell in ("", name)
+                for below in rows[i:]
+                for cell, name in zip(below, row, strict=True)
+            )
+            if is_checkboxes or (recurs[i + 1] and not recurs[i]):
+                return int(candidates[i])
+        if all(row) or recurs[i]:
+            break
     return int(candidates[0]) if candidates.size else default
 
 

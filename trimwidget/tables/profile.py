@@ -13,6 +13,8 @@ from .numerals import NUMBER, WORD, parse_numerals
 
 # Enough to locate the table. Column types depend on every cell.
 _SAMPLE_ROWS, _CLOSING_ROWS, _SAMPLE_COLUMNS = 100, 25, 48
+# With more rows of text below them, the rows with numbers are the title of a table of text.
+_MAX_TEXT_ROWS_PER_RECORD = 3
 _STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789+-."))
 
 
@@ -57,6 +59,9 @@ class TableProfile:
         if is_voter.any():  # pairs of names and values above the table may outnumber the records
             closing_width = np.median(self.filled_counts[sample[is_voter]][-_CLOSING_ROWS:])
             is_voter &= self.filled_counts[sample] >= min(3, closing_width)
+            below = sample[sample > sample[is_voter][-1]]
+            text_row_count = np.count_nonzero(self.filled_counts[below] >= max(2, closing_width))
+            is_voter &= text_row_count <= _MAX_TEXT_ROWS_PER_RECORD * is_voter.sum()
         is_typed = is_regular[is_voter].sum(axis=0) > is_irregular[is_voter].sum(axis=0)
         self.typed_columns = self.sampled_columns[is_typed]
         self.numeric_columns = np.setdiff1d(self.typed_columns, list(self._levels))
