@@ -18,6 +18,7 @@ _MODULE_BY_NAME = {
     "load": "explorer.loading",
     "load_model": "scoring.model_file",
     "label_rows": "scoring.new_rows",
+    "describe_clusters": "reporting.statistics",
     "read_table": "tables",
     "bootstrap_stability": "diagnostics",
     "compare_fits": "diagnostics",

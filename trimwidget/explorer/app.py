@@ -18,8 +18,7 @@ from .export import figure, files, script
 from .export.static_preview import StaticPreview, add_static_preview
 from .panels.tabs import Tabs
 from .plots.main import MainView
-from .state import State
-from .state.reports import summarize_picture, tabulate_trimmed_cells
+from .state import State, reports
 from .state.traits import StateTraits, forward_notifications
 from .widgets.lifetime import record_display, track_explorer
 from .widgets.view import View
@@ -71,16 +70,30 @@ class Explorer(View, StateTraits):
         """
         return self.state.to_frame(imputed=imputed)
 
-    def summary(self) -> FitSummary:
-        """What was fitted to which rows and columns, and how the clusters differ."""
-        return summarize_picture(self.state.wait())
+    def summary(self, share_of: Hashable | None = None) -> FitSummary:
+        """What was fitted to which rows and columns, and how the clusters differ.
+
+        `share_of` names a column, of which the trimmed rows' share is reported.
+        """
+        picture = self.state.wait()
+        description = reports.describe_picture(picture, self.state.table)
+        share_of = reports.get_share_column(self.state, description, share_of)
+        return reports.summarize_picture(picture, description, share_of)
+
+    def describe_clusters(self) -> pd.DataFrame:
+        """Observed statistics of every column, by cluster; see `trimwidget.describe_clusters`."""
+        return reports.tabulate_picture(self.state.wait(), self.state.table)
+
+    def describe_method(self) -> str:
+        """A methods paragraph on the settled fit, followed by its references."""
+        return reports.describe_method(self.state)
 
     def list_trimmed_cells(self) -> pd.DataFrame:
         """The cells that `cell_alpha` trims, by the table's index, the most deviant first.
 
         The columns are `column`, `observed` and `expected`, in the original units, and `cluster`.
         """
-        return tabulate_trimmed_cells(self.state.wait())
+        return reports.tabulate_trimmed_cells(self.state.wait())
 
     def predict(self, new_rows: Any) -> pd.Series:
         """The clusters of new rows in the original units: −1 if trimmed, missing if empty.
@@ -123,8 +136,14 @@ class Explorer(View, StateTraits):
         A .trimwidget file holds the whole analysis, for `load`. An .html file is a standalone
         interactive page; it takes `tooltip_columns` and `progress_callback`.
 
+        `what="report"` gives a printable .html report, or the description as .xlsx. Both take
+        `share_of`, as `summary` does, and hold no rows unless `include_rows` is true. The .html
+        report also takes `title` and `max_columns`.
+
         An existing table file that lacks the result columns is replaced only with `overwrite`.
         """
+        self.state.wait()
+        self.tabs.record_checks()
         return files.save(self.state, path, what, overwrite=overwrite, **options)
 
     def close(self) -> None:

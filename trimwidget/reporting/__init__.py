@@ -1,1 +1,1 @@
-"""Descriptions of a fit, for a report."""
+"""Descriptions of clusters and of the fit that gave them."""

@@ -1,12 +1,14 @@
-"""The clusters' parameters by column, with levels in place of their codes."""
+"""The clusters' fitted parameters by column, with levels in place of their codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.typing import Array
 from ..fit import Fit
+from ..preprocessing.scaling import Scaling
 lazy from ..preprocessing.preprocessor import Preprocessor
 
 ZERO_LEVELS = ("zero", "not zero")
@@ -26,16 +28,11 @@ class NumberProfile:
     suffix: str  # follows the column's name in a label
 
     @property
-    def deviations(self) -> Array:
-        """Of the means from the overall mean, in standard deviations of the fitted mixture."""
-        deviations = self.means - np.nansum(self.weights * self.means)
-        variance = np.nansum(self.weights * (deviations**2 + self.variances))
-        return deviations / np.sqrt(variance or 1.0)
-
-    @property
     def separation(self) -> float:
-        """The fraction of the variance that lies between the clusters."""
-        return float(np.nansum(self.weights * self.deviations**2))
+        """The fraction of the fitted mixture's variance that lies between the clusters."""
+        squares = (self.means - np.nansum(self.weights * self.means)) ** 2
+        total = np.nansum(self.weights * (squares + self.variances))
+        return float(np.nansum(self.weights * squares) / (total or 1.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +45,11 @@ class LevelProfile:
     probabilities: Array  # (clusters, levels)
 
     @property
-    def overall(self) -> Array:
-        """(levels,): the probabilities in the fitted mixture."""
-        return self.weights @ self.probabilities
-
-    @property
-    def _between_variances(self) -> Array:
-        return self.weights @ (self.probabilities - self.overall) ** 2
-
-    @property
     def separation(self) -> float:
         """As for numbers, summed over the levels' indicators: Goodman and Kruskal's tau."""
-        return float(self._between_variances.sum() / max(1 - self.overall @ self.overall, 1e-12))
-
-    def select_levels(self, max_count: int) -> list[int]:
-        """The indices of the levels that differ most, in order. One of two implies the other."""
-        if len(self.levels) == 2:
-            return [0 if self.levels == ZERO_LEVELS else 1]
-        # With one cluster, the most frequent levels are selected.
-        order = np.lexsort([-self.overall, -self._between_variances.round(12)])
-        return sorted(order[:max_count].tolist())
+        overall = self.weights @ self.probabilities
+        between = self.weights @ (self.probabilities - overall) ** 2
+        return float(between.sum() / max(1 - overall @ overall, 1e-12))
 
 
 def compute_profiles(
@@ -121,5 +103,33 @@ def to_user_values(preprocessor: Preprocessor | None, column: int, scaled: Array
     return list(values.tolist())
 
 
-def format_share(probability: float) -> str:
-    return f"{probability:.0%}"
+class Parameter(NamedTuple):
+    label: str
+    profile: NumberProfile | LevelProfile
+    values: Sequence[Any] | Array  # for each cluster that is not empty
+
+
+def list_parameters(
+    fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None
+) -> list[Parameter]:
+    """Centres in the original units, standard deviations, and the probabilities of levels.
+
+    A standard deviation is that of the transformed column, whose formula is in its label. Ordered
+    categories have the level nearest to the centre, and no standard deviation.
+    """
+    numbers, levels = compute_profiles(fit, preprocessor)
+    scaling = preprocessor.scaling if preprocessor else Scaling.make_identity(fit.p)
+    formulas, parameters = scaling.format_transforms(names), []
+    for profile in numbers:
+        centres = to_user_values(preprocessor, j := profile.column, profile.means)
+        parameters.append(Parameter(f"centre: {names[j]}{profile.suffix}", profile, centres))
+    for profile in numbers:
+        if not has_named_levels(preprocessor, j := profile.column):
+            variances = np.where(np.isnan(profile.means), np.nan, profile.variances)
+            spreads = np.sqrt(variances) * scaling.spreads[j]
+            parameters.append(Parameter(f"sd: {formulas[j]}{profile.suffix}", profile, spreads))
+    return parameters + [
+        Parameter(f"probability: {names[profile.column]} = {level}", profile, probabilities)
+        for profile in levels
+        for level, probabilities in zip(profile.levels, profile.probabilities.T, strict=True)
+    ]

@@ -1,31 +1,23 @@
-"""An account of a fit for a report, as plain text and as HTML."""
+"""An account of a fit, as plain text and as HTML."""
 
 import html
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils.cluster_names import format_cluster
 from .._utils.text import format_count, list_names
-from .._utils.typing import Array
 from ..fit import NO_CLUSTER, Fit
-from .profiles import (
-    LevelProfile,
-    NumberProfile,
-    compute_profiles,
-    format_share,
-    has_named_levels,
-    to_user_values,
-)
+from .profiles import list_parameters
 lazy from ..preprocessing.preprocessor import Preprocessor
+lazy from ..tables import Prepared
+lazy from .columns import read_columns
+lazy from .description import UNCLUSTERED_MARK, UNCLUSTERED_NOTE, Description
+lazy from .formatting import NO_VALUE, format_fraction, format_quartiles, select_fractions
+lazy from .groups import Groups
 
-_MAX_TABLE_COLUMNS = 30
-_MAX_TABLE_LEVELS = 4
-_MAX_DISTINGUISHING_COLUMNS = 3
-# Cohen's convention for a large difference between two means, in standard deviations.
-_MIN_EFFECT_SIZE = 0.8
-_MIN_INDICATOR_VARIANCE = 0.01  # keeps the effect size finite between shares of 0 and 1
+_MAX_TABLE_COLUMNS, _MAX_TABLE_LEVELS, _MAX_PARAMETERS = 30, 4, 60
 # These parameters do not define the model, or are described in words.
 _OMITTED_PARAMETERS = ("init", "n_jobs", "columns", "column_types", "scale", "missing_codes")
 _MAIN_PARAMETERS = ("n_clusters", "alpha", "c")
@@ -46,72 +38,132 @@ class FitSummary(str):
 class _Content(NamedTuple):
     title: str
     facts: dict[str, str]
-    clusters: dict[str, str]
+    groups: list[tuple[str, list[str]]]  # a title, and lines of text
+    caption: str
     table: list[list[str]]  # the first row is the header
     notes: list[str]
+
+
+def summarize_estimator(
+    estimator: Any, prepared: Prepared | None, share_of: Hashable | None
+) -> FitSummary:
+    """The summary of a fitted estimator, with the observed statistics of `prepared` if given."""
+    fit, description = estimator.fit_, None
+    names = getattr(estimator, "feature_names_in_", [f"column {j}" for j in range(fit.p)])
+    if prepared is not None:
+        names, labels = prepared.names, estimator.predict(prepared.to_data())
+        # Of equal training rows on the trimming boundary, `predict` keeps all and the fit some.
+        if len(labels) == len(fit.labels) and (labels == fit.labels)[fit.labels >= 0].all():
+            labels = fit.labels if fit.splits_ties else labels
+        columns = read_columns(prepared.frame, None, estimator.missing_codes, prepared)
+        groups = Groups(labels, prepared.weights)
+        description = Description(columns, groups, estimator.cluster_names_)
+    elif share_of is not None:
+        raise ValueError(f"share_of={share_of!r} needs the rows. Call summary(X, share_of=...).")
+    return summarize_fit(
+        *(estimator, fit, [*map(str, names)], estimator.preprocessor_, description),
+        share_of=share_of,
+        skipped=estimator.skipped_columns_,
+    )
 
 
 def summarize_fit(
     estimator: Any,
     fit: Fit,
-    names: Sequence[str] | None = None,
-    preprocessor: Preprocessor | None = None,
+    names: Sequence[str],
+    preprocessor: Preprocessor | None,
+    description: Description | None,
     *,
-    facts: Mapping[str, str] | None = None,
-    skipped: Mapping[str, str] | None = None,
+    share_of: Hashable | None = None,
+    facts: Mapping[str, str] = frozendict(),
+    skipped: Mapping[str, str] = frozendict(),
     notes: Iterable[str] = (),
 ) -> FitSummary:
     """What `estimator` fitted to which rows and columns, and how the clusters differ.
 
-    With a `preprocessor`, values are in the original units. `facts` and `notes` about the table are
+    Without a `description` it lists the fitted parameters. `facts` and `notes` about the table are
     added to those that the fit gives. `skipped` gives the reason for each column that was left out.
     """
-    names = [f"column {j}" for j in range(fit.p)] if names is None else list(map(str, names))
-    clusters = np.flatnonzero(fit.weights > 0)
-    numbers, levels = compute_profiles(fit, preprocessor)
-    profiles: list[NumberProfile | LevelProfile] = [*levels, *numbers]
-    separations = np.zeros(fit.p)
-    for profile in profiles:
-        separations[profile.column] = max(separations[profile.column], profile.separation)
-    columns = np.argsort(-separations, kind="stable")[:_MAX_TABLE_COLUMNS].tolist()
-
-    table, has_transforms = [["Column", *(f"Cluster {j}" for j in clusters)]], False
-    listed = [profile for j in columns for profile in profiles if profile.column == j]
-    for profile in listed:
-        name = names[profile.column]
-        if isinstance(profile, LevelProfile):
-            table += [
-                [f"{name}: {profile.levels[i]}", *map(format_share, profile.probabilities[:, i])]
-                for i in profile.select_levels(_MAX_TABLE_LEVELS)
-            ]
-        else:
-            cells, is_transformed = _format_moments(profile, fit, preprocessor)
-            table.append([name + profile.suffix, *cells])
-            has_transforms |= is_transformed
-
-    descriptions = {}
-    for i, cluster in enumerate(clusters):
-        size = fit.sizes[cluster]
-        descriptions[f"Cluster {cluster}"] = (
-            f"{format_count(size, 'row')} ({size / len(fit.labels):.0%})"
-            + _describe_differences(i, profiles, names)
-        )
-    scaling = preprocessor and preprocessor.scaling.describe(names)
-    facts = dict(facts or {})
+    facts = dict(facts)
     if skipped:
-        facts["Not used"] = list_names(f"{name} ({reason})" for name, reason in skipped.items())
-    if numbers:
-        facts["Scaling"] = scaling or "none"
-    content = _Content(
-        f"{type(estimator).__name__}({_format_parameters(estimator, fit)})",
-        facts | _get_facts(fit, names, preprocessor),
-        descriptions,
-        table,
-        [_describe_table(fit, listed, preprocessor, has_transforms), *notes, *fit.notes],
-    )
+        facts["Not clustered"] = list_names(f"{name} ({why})" for name, why in skipped.items())
+    if fit.standardizer.p:
+        facts["Scaling"] = (preprocessor and preprocessor.scaling.describe(names)) or "none"
+    title = f"{type(estimator).__name__}({_format_parameters(estimator, fit)})"
+    facts |= get_facts(fit, names, preprocessor)
+    if description is None:
+        content = _tabulate_parameters(title, facts, estimator, names)
+    else:
+        content = _tabulate_description(title, facts, description, share_of)
+    content.notes.extend([*notes, *fit.notes])
     summary = FitSummary(_render_text(content))
     summary.html = _render_html(content)
     return summary
+
+
+def _tabulate_description(
+    title: str, facts: dict[str, str], description: Description, share_of: Hashable | None
+) -> _Content:
+    groups, share = [], description.describe_trimmed_share(share_of)
+    for group, group_title in enumerate(description.titles):
+        parts = description.format_size(group), description.describe_group(group)
+        lines = ["; ".join(filter(None, parts))]
+        if rule := description.find_rule(group):
+            lines.append(f"Rule: {rule} ({rule.format_accuracy()})")
+        groups.append((group_title, lines))
+    if share:
+        groups[-1][1].append(share)
+    table, columns = [["Column", *description.titles, "All"]], description.ranked_columns
+    for column in columns[:_MAX_TABLE_COLUMNS]:
+        statistics = description.get_statistics(column)
+        name = column.name + UNCLUSTERED_MARK * (not column.is_clustered)
+        if column.is_quantity:
+            cells = format_quartiles(statistics)
+            table.append([name, *(median + f" ({iqr})" * bool(iqr) for median, iqr in cells)])
+        for level, fractions in select_fractions(column, statistics, _MAX_TABLE_LEVELS):
+            table.append([f"{name}: {level}", *map(format_fraction, fractions)])
+    notes = [UNCLUSTERED_NOTE] * any(not column.is_clustered for column in columns)
+    if len(columns) > _MAX_TABLE_COLUMNS:
+        notes.append(
+            f"The table has the {_MAX_TABLE_COLUMNS} of {len(columns):,} columns that differ most "
+            "between clusters; describe_clusters gives all."
+        )
+    caption = "Observed values: median (quartiles), or a level's share"
+    return _Content(title, facts, groups, caption, table, notes)
+
+
+def _tabulate_parameters(
+    title: str, facts: dict[str, str], estimator: Any, names: Sequence[str]
+) -> _Content:
+    def format_value(value: Any) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        return NO_VALUE if np.isnan(value) else format(value, ",.0f" if abs(value) > 1e4 else ".5g")
+
+    fit, groups = estimator.fit_, []
+    for j in np.flatnonzero(fit.weights > 0).tolist():
+        size = f"{format_count(fit.sizes[j])} ({format_fraction(fit.sizes[j] / len(fit.labels))})"
+        groups.append((format_cluster(j, estimator.cluster_names_), [size]))
+    parameters = [
+        parameter
+        for parameter in list_parameters(fit, names, estimator.preprocessor_)
+        if fit.family.has_density or not parameter.label.startswith("sd")  # k-means pools them
+    ]
+    parameters.sort(key=lambda one: (-one.profile.separation, one.profile.column))
+    table = [["Parameter", *(group_title for group_title, _ in groups)]]
+    for label, _, values in parameters[:_MAX_PARAMETERS]:
+        is_probability = label.startswith("probability")
+        table.append([label, *map(format_fraction if is_probability else format_value, values)])
+    notes = [
+        "Constraints and transforms make fitted parameters differ from the rows' statistics. "
+        "To describe the rows, pass them: summary(X)."
+    ]
+    if len(parameters) > _MAX_PARAMETERS:
+        notes.append(
+            f"The table has {_MAX_PARAMETERS} of {len(parameters):,} parameters, from the columns "
+            "that differ most between clusters."
+        )
+    return _Content(title, facts, groups, "Fitted parameters", table, notes)
 
 
 def _format_parameters(estimator: Any, fit: Fit) -> str:
@@ -129,7 +181,7 @@ def _format_parameters(estimator: Any, fit: Fit) -> str:
     )
 
 
-def _get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None) -> dict[str, str]:
+def get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None) -> dict[str, str]:
     row_count = len(fit.labels)
     rows = f"{row_count:,} fitted, {fit.n_trimmed:,} trimmed ({fit.n_trimmed / row_count:.1%})"
     if empty_count := np.count_nonzero(fit.labels == NO_CLUSTER):
@@ -139,6 +191,8 @@ def _get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None
     for column_type in dict.fromkeys(types):
         of_type = (name for name, other in zip(names, types, strict=True) if other == column_type)
         facts[column_type.capitalize().replace("_", "-")] = list_names(of_type)
+    if preprocessor and preprocessor.weight is not None:
+        facts["Weights"] = preprocessor.weight
     if fit.family.trims_cells:
         counts = fit.cell_mask.sum(axis=0)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
@@ -156,133 +210,21 @@ def _get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None
     return facts | {"Fit": ", ".join(status)}
 
 
-def _describe_differences(
-    index: int, profiles: Sequence[NumberProfile | LevelProfile], names: Sequence[str]
-) -> str:
-    """The columns in which one cluster differs most from the other clusters, pooled."""
-    if len(profiles[0].weights) == 1:
-        return ""
-    differences = []
-    for profile in profiles:
-        name = names[profile.column]
-        if isinstance(profile, LevelProfile):
-            effect_size, text = _describe_level_difference(index, profile)
-            differences.append((effect_size, profile.column, f"{name}: {text}"))
-        else:
-            moments = profile.means, profile.variances
-            effect_size = float(_compute_effect_sizes(index, profile.weights, *moments))
-            text = f"{'high' if effect_size > 0 else 'low'} {name}{profile.suffix}"
-            differences.append((abs(effect_size), profile.column, text))
-    text_by_column: dict[int, str] = {}
-    for effect_size, column, text in sorted(differences, key=lambda item: -item[0]):
-        if effect_size >= _MIN_EFFECT_SIZE:
-            text_by_column.setdefault(column, text)
-    texts = list(text_by_column.values())[:_MAX_DISTINGUISHING_COLUMNS]
-    return "; " + (", ".join(texts) or "close to the other clusters' mean in every column")
-
-
-def _describe_level_difference(index: int, profile: LevelProfile) -> tuple[float, str]:
-    """A level that is frequent in the cluster or, if none stands out, one that is rare."""
-    shares = profile.probabilities
-    variances = (shares * (1 - shares)).clip(min=_MIN_INDICATOR_VARIANCE)
-    effect_sizes = _compute_effect_sizes(index, profile.weights, shares, variances)
-    if effect_sizes[i := effect_sizes.argmax()] >= _MIN_EFFECT_SIZE:
-        return effect_sizes[i], f"{profile.levels[i]} ({format_share(shares[index, i])})"
-    i = effect_sizes.argmin()
-    return -effect_sizes[i], f"not {profile.levels[i]} ({format_share(1 - shares[index, i])})"
-
-
-def _compute_effect_sizes(index: int, weights: Array, means: Array, variances: Array) -> Array:
-    """Cohen's d of one cluster against the others; 0 if either side has no weight."""
-    other_weights = np.where(np.arange(len(weights)) == index, 0.0, weights)
-    if not (weights[index] and other_weights.any()):
-        return np.zeros(means.shape[1:])
-    other_weights /= other_weights.sum()
-    means = np.nan_to_num(means)
-    other_mean = other_weights @ means
-    other_variance = other_weights @ (variances + (means - other_mean) ** 2)
-    pooled_sd = np.sqrt((variances[index] + other_variance) / 2)
-    return (means[index] - other_mean) / np.where(pooled_sd > 0, pooled_sd, np.inf)
-
-
-def _format_moments(
-    profile: NumberProfile, fit: Fit, preprocessor: Preprocessor | None
-) -> tuple[list[str], bool]:
-    """A cell for each cluster, and whether the column's transform makes the ranges asymmetric."""
-    low, middle, high = (
-        to_user_values(
-            preprocessor, profile.column, profile.means + sign * np.sqrt(profile.variances)
-        )
-        for sign in (-1, 0, 1)
-    )
-    if has_named_levels(preprocessor, profile.column):
-        return list(map(str, middle)), False
-    above, below = np.subtract(high, middle), np.subtract(middle, low)
-    is_transformed = not np.allclose(above, below, rtol=1e-4, atol=0, equal_nan=True)
-    cells = zip(low, middle, high, strict=True)
-    return [_format_cell(*cell, fit, is_transformed) for cell in cells], is_transformed
-
-
-def _format_cell(low: float, centre: float, high: float, fit: Fit, is_transformed: bool) -> str:
-    """A centre and its spread, rounded to two significant digits of the spread."""
-    if math.isnan(centre):
-        return "–"
-    sd = min(centre - low, high - centre)
-    if not 1e-12 * abs(centre) < sd < math.inf:
-        return f"{centre:.6g}"
-    decimals = 1 - math.floor(math.log10(sd))
-    spec = f",.{max(0, decimals)}f" if -12 < decimals < 9 else ".4g"
-    if not fit.family.has_density:  # its variances are pooled over clusters and columns
-        return format(centre, spec)
-    if is_transformed:
-        return f"{centre:{spec}} ({low:{spec}} to {high:{spec}})"
-    return f"{centre:{spec}} ± {sd:{spec}}"
-
-
-def _describe_table(
-    fit: Fit,
-    profiles: Sequence[NumberProfile | LevelProfile],
-    preprocessor: Preprocessor | None,
-    has_transforms: bool,
-) -> str:
-    numbers = [profile for profile in profiles if isinstance(profile, NumberProfile)]
-    level_counts = [len(one.levels) for one in profiles if isinstance(one, LevelProfile)]
-    moments = "fitted mean and standard deviation" if fit.family.has_density else "centre"
-    contents = [moments] * bool(numbers) + ["share of a level"] * bool(level_counts)
-    note = f"The table gives each cluster's {', or its '.join(contents)}"
-    column_count = len({profile.column for profile in profiles})
-    if column_count < fit.p:
-        note += f", for the {column_count} of {fit.p:,} columns that differ most between clusters."
-    else:
-        note += ", first for the columns that differ most." if fit.p > 1 and fit.k > 1 else "."
-    if max(level_counts, default=0) > _MAX_TABLE_LEVELS:
-        note += f" Of a column's levels, it lists the {_MAX_TABLE_LEVELS} that differ most."
-    if any(has_named_levels(preprocessor, profile.column) for profile in numbers):
-        note += " For ordered categories, it gives the level nearest to the centre."
-    if has_transforms:
-        note += " Means of transformed values are converted back to the column's units"
-        note += ", as is the range of one standard deviation." if fit.family.has_density else "."
-    return note
-
-
 def _render_text(content: _Content) -> str:
     widths = [max(map(len, column)) for column in zip(*content.table, strict=True)]
+    label_width = 1 + max(map(len, content.facts))
     blocks = [
         [content.title],
-        *(
-            [
-                f"{label + ':':<{1 + max(map(len, entries))}} {text}"
-                for label, text in entries.items()
-            ]
-            for entries in (content.facts, content.clusters)
-        ),
-        [
+        [f"{label + ':':<{label_width}} {text}" for label, text in content.facts.items()],
+        [f"{title}: " + "\n    ".join(lines) for title, lines in content.groups],
+        [content.caption]
+        + [
             "   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
             for name, *cells in content.table
         ],
         content.notes,
     ]
-    return "\n\n".join("\n".join(lines) for lines in blocks)
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def _render_html(content: _Content) -> str:
@@ -291,18 +233,18 @@ def _render_html(content: _Content) -> str:
         rendered = "".join(f"<{tag}>{value.replace(' (', '<br>(')}</{tag}>" for value in values)
         return f'<tr><{tag} style="text-align:left">{name}</{tag}>{rendered}</tr>'
 
-    def render_entries(entries: Mapping[str, str]) -> str:
-        lines = (
-            f"<b>{html.escape(label)}:</b> {html.escape(text)}" for label, text in entries.items()
-        )
-        return f"<p>{'<br>'.join(lines)}</p>"
+    def render_entry(label: str, *lines: str) -> str:
+        return f"<b>{html.escape(label)}:</b> {'<br>'.join(map(html.escape, lines))}"
 
+    facts = "<br>".join(render_entry(*item) for item in content.facts.items())
+    groups = "".join(f"<p>{render_entry(title, *lines)}</p>" for title, lines in content.groups)
     header, *body = content.table
     # The first two classes stop MathJax from typesetting a name that contains dollar signs.
     return (
         '<div class="tex2jax_ignore mathjax_ignore tw-fit-summary">'
         f"<p><b>{html.escape(content.title)}</b></p>"
-        f"{render_entries(content.facts)}{render_entries(content.clusters)}"
+        f"<p>{facts}</p>{groups}"
+        f"<p><b>{html.escape(content.caption)}</b></p>"
         '<div class="tw-table"><table style="margin-left:0">'
         f"<thead>{render_row(header, 'th')}</thead>"
         f"<tbody>{''.join(render_row(row, 'td') for row in body)}</tbody></table></div>"

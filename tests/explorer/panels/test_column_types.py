@@ -63,32 +63,6 @@ def test_every_section_opens_for_one_column(explore_table, column):
         assert [row[0] for row in rows] == levels
 
 
-def test_profiles_give_shares_and_no_mean_of_codes(explore_table):
-    explorer = explore_table(make_table())
-    panel = explorer.tabs.select("Views", "Profiles")
-    shares, centres = (
-        {label: cells for label, *cells in get_rows(table.value)}
-        for table in (panel.shares, panel.table)
-    )
-    probabilities = explorer.model.category_probabilities_
-    assert shares["green"][:3] == [f"{p:.0%}" for p in probabilities["colour"]["green"]]
-    assert shares["amount: zero"][:3] == [f"{p:.0%}" for p in probabilities["amount"]["zero"]]
-    assert {"10", "30", "70", "flag: True"} < shares.keys()
-    assert list(centres) == ["Rows", "x", "rating", "y", "amount (if not zero)", "grade"]
-    assert set(centres["grade"]) < set(GRADES)
-    assert centres["amount (if not zero)"].count("–") == 1
-
-
-def test_profiles_pool_the_levels_that_differ_least(explore_table):
-    table = make_table("categorical").assign(town=[f"<town {i % 20}>" for i in range(240)])
-    panel = explore_table(table).tabs.select("Views", "Profiles")
-    assert panel.chart.layout.display == "none"
-    assert "<town" not in panel.shares.value
-    rows = get_rows(panel.shares.value)
-    assert (rows[-10][0], rows[-1][0]) == ("town", "12 other levels")
-    assert sum(int(row[1][:-1]) for row in rows[-9:]) == pytest.approx(100, abs=4)
-
-
 def test_a_rare_level_explains_a_row(explore_table):
     table = make_table("categorical")
     table.loc[0, "colour"] = "pink"

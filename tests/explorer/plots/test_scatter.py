@@ -88,9 +88,9 @@ def test_a_hidden_section_defers_its_redraw(explore, blobs):
     explorer.tabs.select(None)
     explorer.k = 2
     explorer.wait()
-    assert len(profiles.lines.x) == 3
+    assert "Cluster 2" in profiles.table.value
     explorer.tabs.select("Views")
-    assert len(profiles.lines.x) == 2
+    assert "Cluster 2" not in profiles.table.value
 
 
 def test_the_cross_table_counts_and_escapes(explore, blobs):

@@ -1,6 +1,7 @@
 """The files that a settled fit can be saved as."""
 
 import csv
+import inspect
 import io
 import re
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from .cluster_table import make_cluster_table
 from .figure import encode_figure, to_figure
 from .page.document import encode_page
 from .parameters_file import encode_parameters
+from .report.document import encode_report
+from .report.workbook import SHEET_NAMES, encode_workbook
 
 type Writer = Callable[..., bytes]  # takes a `State`, and the options of `save`
 
@@ -55,6 +58,7 @@ FILES: dict[str, dict[str, Writer]] = {
     },
     "analysis": {"trimwidget": encode_analysis},
     "page": {"html": encode_page},
+    "report": {"html": encode_report, "xlsx": encode_workbook},
 }
 
 
@@ -75,8 +79,10 @@ def save(
     if not writers:
         offered = "; ".join(f"{kind!r} as .{', .'.join(FILES[kind])}" for kind in FILES)
         raise ValueError(f"Cannot save {what or 'results'} as {file.name!r}. Save {offered}.")
-    if options and writers[0] is not encode_page:
-        raise TypeError(f"{next(iter(options))} is not an option for a .{suffix} file.")
+    accepted = list(inspect.signature(writers[0]).parameters)[1:]
+    if unknown := [name for name in options if name not in accepted]:
+        advice = f" Choose among {', '.join(accepted)}." if accepted else ""
+        raise TypeError(f"{unknown[0]} is not an option for this .{suffix} file.{advice}")
     file.parent.resolve(strict=True)  # fails before the content is computed
     content = writers[0](state, **options)
     if not overwrite and file.exists() and not _is_replaceable(file, suffix, content):
@@ -102,11 +108,13 @@ def _is_replaceable(file: Path, suffix: str, content: bytes) -> bool:
 
 
 def _get_result_kind(content: bytes, suffix: str) -> str | None:
-    """Whether the header is that of our "labels" or "parameters"; None for another table."""
+    """Whether the file is our "labels", "parameters" or "report"; None for another table."""
     if suffix == "json":
         return "parameters" if content.startswith(b'{\n  "estimator": "') else None
     if suffix == "xlsx":
-        [sheet] = map((book := Workbook(content)).stream_sheet, book.sheets)
+        if list((book := Workbook(content)).sheets) == SHEET_NAMES:
+            return "report"
+        [sheet] = map(book.stream_sheet, book.sheets)
         names = next(sheet.values)
     else:
         head = content[:_HEAD_BYTES]

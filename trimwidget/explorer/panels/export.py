@@ -31,6 +31,7 @@ _LABELS = {
     "figure": "Figure",
     "analysis": "Analysis, to reopen",
     "page": "Page with sliders",
+    "report": "Report",
 }
 
 
@@ -77,7 +78,8 @@ class ExportPanel(View):
             "In the table, cluster −1 means trimmed; a row that was left out has no cluster. "
             "Your cells are saved as typed, except that in CSV, text that a spreadsheet would run "
             "as a formula gets a leading apostrophe. The analysis holds the whole table, and "
-            "reopens in the Data tab. The page needs no Python, and holds only what it draws."
+            "reopens in the Data tab. The page needs no Python, and holds only what it draws. "
+            "The report describes the clusters, and lists no rows."
         )
         heading = w.HTML("Download").add_class("tw-heading")
         self.children = [

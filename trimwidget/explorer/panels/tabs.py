@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import ref
 
 import ipywidgets as w
 
+from ...fit import Fit
 from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ..state import State
+from ..state.reports import CHECKS
 from ..widgets.helpers import close_widgets, make_row, set_visible, toggle_class
 from ..widgets.view import View
 
@@ -18,6 +21,8 @@ class Section(NamedTuple):
     title: str
     panel: str  # "module:Class" relative to this package; a View that takes the State
     is_applicable: Callable[[State], bool] = lambda state: True
+    # Of a check: the panel's HTML widget with the result of its `job`, which a report includes.
+    result_widget: str | None = None
 
 
 def _has_measurements(state: State) -> bool:
@@ -34,10 +39,6 @@ def _is_one_numeric_column(state: State) -> bool:
 
 def _is_multivariate(state: State) -> bool:
     return state.data.p > 1
-
-
-def _has_profiles(state: State) -> bool:
-    return _is_multivariate(state) or state.data.encoding is not None
 
 
 def _has_skewness(state: State) -> bool:
@@ -60,7 +61,7 @@ SECTIONS = (
     Section("Data", "Data", "data:DataPanel"),
     Section("Views", "Selected rows", "clusters.selected_rows:SelectedRows"),
     Section("Views", "Scatter matrix", "clusters.matrix:ScatterMatrix", lambda s: s.data.p > 2),
-    Section("Views", "Profiles", "clusters.profiles:Profiles", _has_profiles),
+    Section("Views", "Profiles", "clusters.profiles:Profiles"),
     Section("Views", "Summary", "clusters.summary:SummaryPanel"),
     Section("Views", "Cross-table", "clusters.cross_table:CrossTable"),
     Section("Views", "Posteriors", "univariate:PosteriorTable", _is_univariate),
@@ -72,13 +73,15 @@ SECTIONS = (
     Section("Choose", "Monitor", "model_selection.monitor:Monitor"),
     Section("Choose", "Reweight", "diagnostics.reweighting:Reweighting", _has_measurements),
     Section("Choose", "By k", "univariate:LikelihoodByK", _is_one_numeric_column),
-    Section("Choose", "Modes", "univariate:Modes", _is_one_numeric_column),
-    Section("Choose", "Bootstrap", "model_selection.bootstrap:BootstrapTest"),
-    Section("Trust", "Reliability", "diagnostics.reliability:Reliability"),
+    Section("Choose", "Modes", "univariate:Modes", _is_one_numeric_column, "table"),
+    Section(
+        "Choose", "Bootstrap", "model_selection.bootstrap:BootstrapTest", result_widget="table"
+    ),
+    Section("Trust", "Reliability", "diagnostics.reliability:Reliability", result_widget="verdict"),
     Section("Trust", "Doubtful rows", "diagnostics.doubtful_rows:DoubtfulRows"),
     Section("Trust", "Why this row?", "diagnostics.row_explanation:RowExplanation"),
     Section("Trust", "Trimmed cells", "diagnostics.trimmed_cells:TrimmedCellMap", _can_trim_cells),
-    Section("Trust", "Stability", "diagnostics.stability:Stability"),
+    Section("Trust", "Stability", "diagnostics.stability:Stability", result_widget="table"),
     Section("Trust", "Pin", "diagnostics.pin:Pin"),
     Section("Classroom", "Compare", "classroom.compare:Compare"),
     Section("Classroom", "Steps", "classroom.steps:Steps", _is_multivariate),
@@ -92,7 +95,8 @@ class Tabs(View):
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-tabs")
         self.section: Section | None = None
-        self._panels: dict[Section, View] = {}
+        self._panels: dict[Section, Any] = {}
+        self._last_drawn_fits: dict[Section, ref[Fit]] = {}
         self._last_section_by_tab: dict[str, Section] = {}
         self._tab_buttons = {
             tab: self.make_button(tab, partial(self._toggle_tab, tab))
@@ -125,6 +129,20 @@ class Tabs(View):
     def open_gaussian_comparison(self) -> None:
         self._open_section(_GAUSSIAN_COMPARISON)
 
+    def record_checks(self, change: Any = None) -> None:
+        """Store the finished checks in `CHECKS`. A hidden panel's is of its last drawn fit."""
+        for section, panel in self._panels.items():
+            if section.result_widget is None or (picture := self.state.picture) is None:
+                continue
+            if panel.visible:
+                self._last_drawn_fits[section] = ref(picture.fit)
+            is_current = section in self._last_drawn_fits and (
+                self._last_drawn_fits[section]() is picture.fit
+            )
+            if is_current and panel.job.result is not None and not panel.job.running:
+                html = getattr(panel, section.result_widget).value
+                CHECKS.setdefault(picture.fit, {})[section.title] = html
+
     def _get_sections(self, tab: str) -> list[Section]:
         return [s for s in SECTIONS if s.tab == tab and s.is_applicable(self.state)]
 
@@ -140,8 +158,11 @@ class Tabs(View):
         self._open_section(section)
 
     def _open_section(self, section: Section | None) -> View | None:
+        self.record_checks()
         if section and section not in self._panels:
             self._panels[section] = resolve_name(f"{__package__}.{section.panel}")(self.state)
+            if section.result_widget:
+                self._panels[section].job.observe(self.record_checks, "running")
         self.section = section
         for other, panel in self._panels.items():
             set_visible(panel, other == section)

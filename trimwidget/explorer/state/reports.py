@@ -1,14 +1,32 @@
-"""What a settled picture reports in the user's units: its summary and its trimmed cells."""
+"""What a settled picture reports in the user's units: its description and its trimmed cells."""
 
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
+from ..._utils.text import format_count
+from ...fit import Fit
 from ...preprocessing.schema import ZERO_INFLATED
+from ...reporting.columns import Column, read_columns
+from ...reporting.description import Description
+from ...reporting.groups import Groups
+from ...reporting.method import MethodParagraph, write_method
+from ...reporting.statistics import tabulate_statistics
 from ...reporting.summary import FitSummary, summarize_fit
+from ...tables import Prepared
 from ...tables.provenance import get_origin
 from .picture import Picture
+from .state import State
+from .table import TableState
+
+# What the panels contribute to a report: the column that was chosen in Profiles, of which the
+# trimmed rows' share is given, and the HTML of the checks of each fit, by title.
+SHARE_COLUMNS: WeakKeyDictionary[State, str | None] = WeakKeyDictionary()
+CHECKS: WeakKeyDictionary[Fit, dict[str, str]] = WeakKeyDictionary()
+_COLUMNS: WeakKeyDictionary[Prepared, list[Column]] = WeakKeyDictionary()
 
 
 class TrimmedCells(NamedTuple):
@@ -20,19 +38,60 @@ class TrimmedCells(NamedTuple):
     residuals: np.ndarray  # in standard deviations, given all other columns of the row's cluster
 
 
-def summarize_picture(picture: Picture) -> FitSummary:
+def get_columns(picture: Picture, table: TableState) -> list[Column]:
+    """Every column of the picture's rows. `table` gives the user's types and missing codes."""
+    if (prepared := picture.prepared) not in _COLUMNS:
+        options = (table.column_types, table.missing_codes)
+        _COLUMNS[prepared] = read_columns(prepared.frame, *options, prepared)
+    return _COLUMNS[prepared]
+
+
+def describe_picture(picture: Picture, table: TableState, **options: Any) -> Description:
+    """`options` are those of `Description`."""
+    groups = Groups(picture.fit.labels, picture.prepared.weights)
+    return Description(get_columns(picture, table), groups, picture.cluster_names, **options)
+
+
+def tabulate_picture(picture: Picture, table: TableState) -> pd.DataFrame:
+    """The frame of `describe_clusters`."""
+    groups = Groups(picture.fit.labels, picture.prepared.weights)
+    return tabulate_statistics(get_columns(picture, table), groups)
+
+
+def get_share_column(
+    state: State, description: Description, share_of: Hashable | None = None
+) -> Hashable | None:
+    """`share_of`, or else the column of `SHARE_COLUMNS` if `description` has it."""
+    if share_of is not None:
+        return share_of
+    name = SHARE_COLUMNS.get(state)
+    return name if any(column.name == name for column in description.columns) else None
+
+
+def describe_table(picture: Picture) -> str:
+    row_count, column_count = picture.prepared.frame.shape
+    origin = get_origin(picture.prepared.frame)
+    shape = f"{format_count(row_count)} × {format_count(column_count, 'column')}"
+    return f"{origin.name}, {shape}" if origin else shape
+
+
+def summarize_picture(
+    picture: Picture, description: Description, share_of: Hashable | None
+) -> FitSummary:
     prepared = picture.prepared
-    row_count, column_count = prepared.frame.shape
-    origin = get_origin(prepared.frame)
-    shape = f"{row_count:,} rows × {column_count:,} columns"
-    facts = {"Table": f"{origin.name}, {shape}" if origin else shape}
-    notes = [note for note in prepared.notes if note != prepared.scaling.note]
     return summarize_fit(
-        *(picture.estimator, picture.fit, prepared.names, prepared.preprocessor),
-        facts=facts,
+        *(picture.estimator, picture.fit, prepared.names, prepared.preprocessor, description),
+        share_of=share_of,
+        facts={"Table": describe_table(picture)},
         skipped=prepared.skipped,
-        notes=notes,
+        notes=[note for note in prepared.notes if note != prepared.scaling.note],
     )
+
+
+def describe_method(state: State) -> MethodParagraph:
+    picture = state.wait()
+    is_suggested = state.proposal_rank is not None
+    return write_method(picture.estimator, picture.fit, picture.prepared, is_suggested)
 
 
 def find_trimmed_cells(picture: Picture) -> TrimmedCells:

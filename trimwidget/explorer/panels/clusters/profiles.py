@@ -1,148 +1,144 @@
-"""How the clusters' centres and shares of levels differ, by column."""
+"""What the clusters are: their descriptions, and each column's distribution in each of them."""
+
+import time
+from typing import NamedTuple
 
 import ipywidgets as w
 import numpy as np
 from markupsafe import Markup
 
-from ...._utils.text import format_count
-from ....reporting.profiles import (
-    LevelProfile,
-    NumberProfile,
-    compute_profiles,
-    format_share,
-    has_named_levels,
-    to_user_values,
-)
-from ...formatting import format_estimate
+from ....reporting.columns import Column
+from ....reporting.description import UNCLUSTERED_NOTE, Description
+from ....reporting.groups import Groups
 from ...state import State
 from ...state.picture import Picture
-from ...widgets.chart import Chart, make_scale
-from ...widgets.helpers import set_visible
-from ...widgets.markup import render_block, render_note, render_swatch, render_table
-from ...widgets.view import View
+from ...state.reports import SHARE_COLUMNS, get_share_column
+from ...widgets.buttons import ClickableHTML, render_button
+from ...widgets.description_markup import render_group, render_profile_table
+from ...widgets.helpers import make_row, set_dropdown_options, set_visible, toggle_class
+from ...widgets.markup import render_note
+from .description_view import DescriptionView
 
-_MAX_COLUMNS = 30
-_MAX_SHARE_COLUMNS, _MAX_LEVELS = 100, 8
-_FULL_TINT_DIFFERENCE = 0.5  # between a level's share in a cluster and its overall share
-_MIN_TINT_DIFFERENCE = 0.05
-_MAX_LABEL_LENGTH = 28
-_PIXELS_PER_CHARACTER = 6.5
+_PAGE_SIZE = 12  # columns
+# A preview redraws the listed columns from a sample, and takes at most this fraction of the time.
+_PREVIEW_ROWS, _MAX_PREVIEW_LOAD, _MIN_PREVIEW_INTERVAL_SECONDS = 2_000, 0.05, 0.2
+_LEGEND = (
+    "Observed values, with the columns that separate the clusters best first. A histogram, in "
+    "front of that of all rows, has its median and quartiles below it."
+)
 
 
-class Profiles(View):
-    """Each cluster's centre against the overall mean, and its shares of the levels."""
+class _Page(NamedTuple):
+    """The listed columns of a settled picture."""
+
+    picture: Picture
+    description: Description
+    columns: list[Column]
+    footer: Markup
+
+
+class Profiles(DescriptionView):
+    """Each group's description and rule, over a table of distributions that follows previews."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-profiles")
-        self.chart = Chart(
-            y_scale=make_scale(reverse=True, allow_padding=False),
-            x_label="SDs from the overall mean",
+        self._page: _Page | None = None
+        self._page_index, self._next_preview_time = 0, 0.0
+        self.groups = w.HTML(render_note("Describing the clusters…"))
+        self.share_column = w.Dropdown(description="Trimmed rows' share of").add_class("tw-share")
+        self.search = w.Text(placeholder="Find a column").add_class("tw-column-search")
+        self.table = ClickableHTML(state, self.open_page)
+        self.children = [self.groups, make_row(self.share_column, self.search), self.table]
+        self.on_input(self.share_column, self._set_share_column)
+        self.on_input(self.search, lambda text: self.open_page(0))
+        self.watch(self._draw, "picture")
+
+    def open_page(self, index: int) -> None:
+        """List the columns of page `index`, among those whose names contain the search text."""
+        self._page_index = index
+        if self._page is not None:
+            self._show_page(self._make_page(self._page.picture, self._page.description))
+
+    def _set_share_column(self, name: str | None) -> None:
+        SHARE_COLUMNS[self.state] = name
+        self._draw()
+
+    def _draw(self) -> None:
+        picture = self.state.picture
+        toggle_class(self.groups, "tw-stale", self._page is not None)
+        if picture is not None and picture.settled:
+            self.describe_in_background(
+                picture, lambda one: self._render_settled(picture, one), self._show_settled
+            )
+            return
+        self._executor.cancel()
+        if (
+            self._page is None
+            or picture is None
+            or picture.prepared is not self._page.picture.prepared
+        ):
+            self._page, self.table.value = None, ""
+        elif (start_time := time.monotonic()) >= self._next_preview_time:
+            self._draw_preview(picture, self._page)
+            interval = (time.monotonic() - start_time) / _MAX_PREVIEW_LOAD
+            self._next_preview_time = start_time + max(interval, _MIN_PREVIEW_INTERVAL_SECONDS)
+
+    def _render_settled(self, picture: Picture, description: Description) -> tuple[Markup, _Page]:
+        share = description.describe_trimmed_share(get_share_column(self.state, description))
+        cluster_count = description.groups.cluster_count
+        groups = Markup().join(
+            render_group(picture, description, group, share * (group == cluster_count))
+            for group in range(len(description.titles))
         )
-        self.chart.y_axis.grid_lines = "solid"
-        self.lines = self.chart.add_lines(marker="circle", marker_size=40)
-        self.table, self.shares = w.HTML(), w.HTML().add_class("tw-shares")
-        self.children = [self.chart, self.table, self.shares]
-        self.watch_settled(self._draw)
+        page = self._make_page(picture, description)
+        for column in page.columns:  # fills the cache on this thread
+            description.get_statistics(column)
+        return groups, page
 
-    def _draw(self, picture: Picture) -> None:
-        numbers, levels = compute_profiles(picture.fit, picture.prepared.preprocessor)
-        self.shares.value = _render_shares(picture, levels) if levels else ""
-        set_visible(self.shares, bool(levels))
-        set_visible(self.table, bool(numbers))
-        ranges = [np.ptp(np.nan_to_num(profile.deviations)) for profile in numbers]
-        columns = np.sort(np.argsort(np.negative(ranges), kind="stable")[:_MAX_COLUMNS])
-        listed = [numbers[j] for j in columns]
-        self.table.value = _render_centres(picture, listed, len(numbers))
-        # A line needs two points, and a cluster that has only zeros gives none.
-        drawn = [profile for profile in listed if not np.isnan(profile.means).any()]
-        set_visible(self.chart, len(drawn) > 1)
-        if len(drawn) > 1:
-            self._draw_lines(picture, drawn)
+    def _show_settled(self, result: tuple[Markup, _Page]) -> None:
+        self.groups.value, (picture, description, *_) = result
+        toggle_class(self.groups, "tw-stale", False)
+        options = [("Automatic", None), *((one.name, one.name) for one in description.columns)]
+        set_dropdown_options(self.share_column, options, get_share_column(self.state, description))
+        set_visible(self.share_column, description.groups.has_trimmed_rows)
+        set_visible(self.search, len(description.columns) > _PAGE_SIZE or bool(self.search.value))
+        self._show_page(self._make_page(picture, description))
 
-    def _draw_lines(self, picture: Picture, profiles: list[NumberProfile]) -> None:
-        clusters, deviations = picture.clusters, [profile.deviations for profile in profiles]
-        y_positions = np.arange(len(profiles))
-        colours = [picture.colours[j] for j in clusters]
-        with self.lines.hold_sync():
-            self.lines.x, self.lines.colors = np.column_stack(deviations), colours
-            self.lines.y = np.tile(y_positions.astype(float), (len(clusters), 1))
-        axis = self.chart.y_axis
-        axis.scale.min, axis.scale.max = -0.5, len(profiles) - 0.5
-        labels = [_shorten_label(picture.names[one.column] + one.suffix or " ") for one in profiles]
-        self.chart.set_margins(left=round(20 + _PIXELS_PER_CHARACTER * max(map(len, labels))))
-        with axis.hold_sync():
-            axis.tick_values = y_positions
-            axis.tick_labels = dict(enumerate(labels))
-        self.chart.layout.height = f"{max(170, 60 + 24 * len(profiles))}px"
+    def _make_page(self, picture: Picture, description: Description) -> _Page:
+        text = self.search.value.strip().casefold()
+        columns = [one for one in description.ranked_columns if text in one.name.casefold()]
+        index = min(self._page_index, max(0, len(columns) - 1) // _PAGE_SIZE)
+        start, stop = index * _PAGE_SIZE, min((index + 1) * _PAGE_SIZE, len(columns))
+        footer = Markup() if columns else render_note("No column has that name.")
+        if len(columns) > _PAGE_SIZE:
+            footer = Markup(
+                '<div class="tw-pager">Columns {:,} to {:,} of {:,} {} {}</div>'
+            ).format(
+                *(start + 1, stop, len(columns)),
+                render_button("Previous", index - 1) if index else "",
+                render_button("Next", index + 1) if stop < len(columns) else "",
+            )
+        notes = [_LEGEND, *[UNCLUSTERED_NOTE] * any(not one.is_clustered for one in columns)]
+        footer += render_note(" ".join([*notes, description.describe_omissions()]))
+        return _Page(picture, description, columns[start:stop], footer)
 
+    def _show_page(self, page: _Page) -> None:
+        self._page = page
+        self._show_table(page)
 
-def _render_centres(picture: Picture, profiles: list[NumberProfile], total_count: int) -> Markup:
-    preprocessor, body = picture.prepared.preprocessor, [_get_size_row(picture)]
-    for profile in profiles:
-        centres = to_user_values(preprocessor, profile.column, profile.means)
-        name = render_block("wrap", picture.names[profile.column] + profile.suffix)
-        body.append([name, *(format_estimate(value, 5) or "–" for value in centres)])
-    swatches = (render_swatch(picture.colours[j], j) for j in picture.clusters)
-    notes = [f"The {len(profiles)} columns that differ most."] * (len(profiles) < total_count)
-    if any(has_named_levels(preprocessor, profile.column) for profile in profiles):
-        notes.append("For ordered categories, the table gives the level nearest to the centre.")
-    return render_table(["Centre", *swatches], body) + render_note(" ".join(notes))
+    def _draw_preview(self, picture: Picture, page: _Page) -> None:
+        labels, weights = picture.fit.labels, picture.prepared.weights
+        rng, size = np.random.default_rng(0), min(len(labels), _PREVIEW_ROWS)
+        rows = rng.choice(len(labels), size, replace=False)
+        groups = Groups(labels[rows], None if weights is None else weights[rows])
+        if groups.labels:
+            columns = [column.take(rows) for column in page.columns]
+            description = Description(columns, groups, picture.cluster_names)
+            self._show_table(_Page(picture, description, columns, page.footer))
 
-
-def _get_size_row(picture: Picture) -> list[str]:
-    return ["Rows", *(f"{size:,}" for size in picture.fit.sizes[picture.clusters])]
-
-
-def _render_shares(picture: Picture, profiles: list[LevelProfile]) -> Markup:
-    """A table row for each level, under its column's name."""
-    clusters = picture.clusters
-    listed = sorted(profiles, key=lambda profile: -profile.separation)[:_MAX_SHARE_COLUMNS]
-    body = [[*_get_size_row(picture), f"{picture.fit.sizes.sum():,}"]]
-    for profile in listed:
-        name = Markup("<b>{}</b>").format(picture.names[profile.column])
-        shares = np.vstack([profile.probabilities, profile.overall])
-        selected = profile.select_levels(_MAX_LEVELS)
-        if len(selected) == 1:
-            label = render_block("wrap", name, ": ", str(profile.levels[selected[0]]))
-            body.append([label, *_render_share_cells(shares[:, selected[0]])])
-            continue
-        rows = [(str(profile.levels[i]), shares[:, i]) for i in selected]
-        if other_count := len(profile.levels) - len(selected):
-            other_shares = np.delete(shares, selected, axis=1).sum(axis=1)
-            rows.append((format_count(other_count, "other level"), other_shares))
-        body.append([render_block("wrap", name), *[""] * len(shares)])
-        body += [
-            [
-                Markup('<div class="tw-wrap tw-level">{}</div>').format(level),
-                *_render_share_cells(values),
-            ]
-            for level, values in rows
-        ]
-    header = ["Share", *(render_swatch(picture.colours[j], j) for j in clusters), "All"]
-    note = "Each level's share of a cluster: red above its share of all clusters, blue below. "
-    if len(listed) < len(profiles):
-        note += f"These are the {len(listed)} of {len(profiles):,} columns that differ most."
-    else:
-        note += "The columns that differ most come first."
-    return render_note(note) + render_table(header, body)
-
-
-def _render_share_cells(shares: np.ndarray) -> list[str]:
-    """The last share is the overall one."""
-    return [
-        Markup('<div class="tw-cell tw-{}" style="--tw-intensity:{:.2f}">{}</div>').format(
-            "high" if difference > 0 else "low",
-            min(1.0, abs(difference) / _FULL_TINT_DIFFERENCE),
-            format_share(share),
+    def _show_table(self, page: _Page) -> None:
+        groups = list(range(len(page.description.titles)))
+        table = render_profile_table(page.picture, page.description, page.columns, groups)
+        self.table.value = Markup('<div class="tw-table" tabindex="0">{}</div>{}').format(
+            table, page.footer
         )
-        if abs(difference) >= _MIN_TINT_DIFFERENCE
-        else format_share(share)
-        for share, difference in zip(shares, shares - shares[-1], strict=True)
-    ]
-
-
-def _shorten_label(name: str) -> str:
-    """Long names often differ only at one end, so the ellipsis is in the middle."""
-    half_length = _MAX_LABEL_LENGTH // 2
-    is_short = len(name) <= _MAX_LABEL_LENGTH
-    return name if is_short else f"{name[:half_length]}…{name[1 - half_length :]}"
