@@ -1,14 +1,13 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from mixed_support import GRADES, get_arguments, make_table
+from mixed_support import get_arguments, make_table
 from support import ESTIMATORS
 
 import trimwidget as tw
-from trimwidget.reporting.summary import summarize_fit
-from trimwidget.tables import prepare
 
 
 @pytest.fixture
@@ -19,72 +18,97 @@ def frame():
     return pd.DataFrame({"<b>$x$": rng.normal(10, 1, 200), "cost": cost})
 
 
-def summarize(frame, estimator, scale):
-    prepared = prepare(frame, scale=scale)
-    fit = estimator.solve(prepared.to_data())
-    return summarize_fit(estimator, fit, prepared.names, prepared.preprocessor), fit
+def list_lines(summary):
+    return [" ".join(line.split()) for line in summary.splitlines()]
 
 
-def test_means_and_standard_deviations_are_in_the_original_units(frame):
-    summary, fit = summarize(frame, tw.TClust(2, alpha=0, c=1e4, random_state=0), "robust")
-    cost = frame["cost"][:150]
-    assert f"{cost.mean():,.0f} ± {cost.std(ddof=0):,.0f}" in summary
-    assert f"Cluster {fit.labels[0]}: 150 rows (75%); low cost\n" in summary
-    assert "200 fitted, 0 trimmed" in summary
+def format_quartiles(values):
+    return "{:,.0f} ({:,.0f} to {:,.0f})".format(*values.quantile([0.5, 0.25, 0.75]))
+
+
+@pytest.mark.parametrize("scale", ["robust", "log"])
+def test_the_table_has_the_rows_spread_and_not_the_constrained_one(frame, scale):
+    model = tw.TClust(2, alpha=0, c=1, scale=scale, columns=["cost"], random_state=0).fit(frame)
+    summary, cost = model.summary(frame), frame["cost"]
+    cells = " ".join(map(format_quartiles, (cost[:150], cost[150:], cost)))
+    assert f"cost {cells}" in list_lines(summary)
+    assert "Cluster 0: 150 rows (75%); low cost (" in summary
+    assert "200 fitted, 0 trimmed" in summary and "Fitted parameters" not in summary
     assert summary.index("\ncost") < summary.index("\n<b>")
+    sd = tw.describe_clusters(frame, model.labels_).loc[("cost", "sd"), 1]
+    assert sd == pytest.approx(cost[150:].std())
 
 
-def test_a_log_column_gives_the_geometric_mean_and_its_range(frame):
-    summary, _ = summarize(frame, tw.TClust(2, alpha=0, c=1e4, random_state=0), "log")
-    logs = np.log(frame["cost"][150:])
-    low, centre, high = np.exp(logs.mean() + logs.std(ddof=0) * np.array([-1, 0, 1]))
-    assert f"{centre:,.0f} ({low:,.0f} to {high:,.0f})" in summary
+def test_a_column_of_0_and_1_has_a_share_and_no_spread(frame):
+    frame["member"] = np.r_[np.arange(150) < 12, np.ones(50)]
+    model = tw.TClust(2, alpha=0, random_state=0).fit(frame[["cost", "member"]])
+    assert "member: 1 8% 100% 31%" in list_lines(model.summary(frame[["cost", "member"]]))
 
 
-def test_kmeans_reports_centres_only(frame):
-    summary, _ = summarize(frame, tw.TrimmedKMeans(2, alpha=0, random_state=0), "none")
-    assert f"{frame['cost'][150:].mean():,.0f}" in summary
-    assert "±" not in summary and "c=" not in summary
+def test_an_amount_that_is_never_negative_has_no_negative_range():
+    table = pd.DataFrame({"amount": np.random.default_rng(0).exponential(400, 300).round()})
+    model = tw.TClust(2, scale={"amount": "asinh"}, random_state=0).fit(table)
+    [line] = (line for line in list_lines(model.summary(table)) if line.startswith("amount "))
+    assert line.endswith(format_quartiles(table["amount"])) and not re.search("[-−]", line)
+
+
+def test_without_rows_the_parameters_are_called_fitted(frame):
+    model = tw.TClust(2, alpha=0, c=1e4, scale="log", columns=["cost"], random_state=0).fit(frame)
+    summary, logs = model.summary(), np.log(frame["cost"][150:])
+    assert "Fitted parameters" in summary and "Observed" not in summary
+    assert re.search(rf"centre: cost .* {np.exp(logs.mean()):.5g}\n", summary)
+    assert re.search(rf"sd: log\(cost\) .* {logs.std(ddof=0):.5g}\n", summary)
+    assert "sd:" not in tw.TrimmedKMeans(2, random_state=0).fit(frame).summary()
+    with pytest.raises(ValueError, match="share_of='cost' needs the rows"):
+        model.summary(share_of="cost")
+
+
+def test_other_rows_are_described_by_their_predicted_clusters(frame):
+    model = tw.TrimmedKMeans(2, alpha=0, columns=["cost"], random_state=0).fit(frame)
+    assert format_quartiles(frame["cost"][150:]) in model.summary(frame[::-1])
+    assert "Cluster 1: 20 rows (29%)" in model.summary(frame[100:170])
 
 
 def test_names_stay_text_and_the_summary_prints_as_it_reads(frame):
-    summary, _ = summarize(frame, tw.TClust(1), "none")
+    summary = tw.TClust(1).fit(frame).summary(frame)
     assert "&lt;b&gt;$x$" in summary._repr_html_() and "<b>$x$" not in summary._repr_html_()
-    assert (
-        repr(summary) == str(summary) and pickle.loads(pickle.dumps(summary)).html == summary.html
-    )
+    assert repr(summary) == str(summary)
+    assert pickle.loads(pickle.dumps(summary)).html == summary.html
 
 
 def test_a_wide_table_lists_the_columns_that_differ_most():
     values = np.random.default_rng(0).normal(size=(120, 80))
     values[:60, 77] += 20
     model = tw.TClust(2, covariance_type="diag", random_state=0).fit(values)
-    summary = summarize_fit(model, model.fit_)
-    assert "high column 77" in summary and "30 of 80 columns" in summary
-    assert "covariance_type='diag'" in summary and len(summary.splitlines()) < 45
+    summary = model.summary(values)
+    assert "high x78" in summary and "30 of 80 columns" in summary
+    assert "covariance_type='diag'" in summary and len(summary.splitlines()) < 55
+    assert "centre: column 77" in model.summary() and "60 of 160 parameters" in model.summary()
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_summary_gives_types_shares_and_unused_columns(estimator):
+def test_summary_gives_types_shares_and_unclustered_columns(estimator):
     table = make_table()
     model = estimator(**get_arguments(table), effort="quick", random_state=0)
-    lines = model.fit(table.assign(unused=table["x"] ** 2)).summary().splitlines()
-    lines = [" ".join(line.split()) for line in lines]
-    shares = model.category_probabilities_["district"][70]
+    table = table.assign(unused=table["x"] ** 2)
+    lines = list_lines(model.fit(table).summary(table))
+    is_70 = (table["district"].dropna() == 70).groupby(pd.Series(model.labels_)).mean()
     assert {
-        "Not used: unused (not chosen)",
+        "Not clustered: unused (not chosen)",
         "Continuous: x, y",
         "Categorical: colour, flag, size, district",
         "Ordinal: rating, grade",
         "Zero-inflated: amount",
-        "district: 70 " + " ".join(f"{share:.0%}" for share in shares),
     } < set(lines)
-    [grades] = (line.split()[1:] for line in lines if line.startswith("grade "))
-    assert set(grades) < set(GRADES)
-    assert not [line for line in lines if line.startswith(("colour ", "district "))]
+    for start in ("unused† ", "district: 70 " + " ".join(f"{is_70[j]:.0%}" for j in (0, 1, 2, -1))):
+        assert any(line.startswith(start) for line in lines)
+    assert not [line for line in lines if line.startswith(("colour ", "district ", "grade "))]
+    assert "probability: district = 70" in model.summary()
 
 
 def test_levels_distinguish_clusters():
     table = pd.DataFrame({"a": ["yes"] * 30 + ["no"] * 20, "b": ["up"] * 30 + ["down"] * 20})
-    summary = tw.TrimmedKMeans(2, alpha=0, random_state=0).fit(table).summary()
-    assert "30 rows (60%); a: yes (100%), b: up (100%)" in summary
+    summary = tw.TrimmedKMeans(2, alpha=0, random_state=0).fit(table).summary(table)
+    assert (
+        "30 rows (60%); a: yes (100%), b: up (100%)\n    Rule: a is yes (precision 100%" in summary
+    )

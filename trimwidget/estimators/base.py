@@ -32,7 +32,7 @@ from ..models.categorical.family import add_discrete_columns
 from ..models.likelihood import compute_aic, compute_bic, compute_trimmed_log_likelihood
 from ..models.missing.calibration import Calibration
 from ..models.options import Option
-from ..reporting.summary import FitSummary, summarize_fit
+from ..reporting.summary import FitSummary, summarize_estimator
 from ..search import EFFORTS, Problem, Search
 from ..search.problem import Start
 from ..search.reference import make_reference_fit
@@ -378,13 +378,16 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
             log_densities = np.logaddexp(math.log1p(-fit.alpha) + log_densities, background)
         return float(np.average(log_densities + data.log_jacobians, weights=data.weights))
 
-    def summary(self) -> FitSummary:
-        """What was fitted to which rows and columns, and how the clusters differ."""
+    def summary(
+        self, X: Any = None, sample_weight: ArrayLike | None = None, *, share_of: Any = None
+    ) -> FitSummary:
+        """What was fitted, and the observed values of `X` by cluster, or else the parameters.
+
+        `share_of` names a column of `X`, of which the trimmed rows' share is reported.
+        """
         check_is_fitted(self, "fit_")
-        names = getattr(self, "feature_names_in_", None)
-        return summarize_fit(
-            self, self.fit_, names, self.preprocessor_, skipped=self.skipped_columns_
-        )
+        prepared = None if X is None else prepare_training_table(self, X, sample_weight)
+        return summarize_estimator(self, prepared, share_of)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
