@@ -103,6 +103,11 @@ def test_missing_value_codes(values, code, is_missing):
     assert code in prepare(frame, frame.columns, missing_codes={}).original[:, 2]
 
 
+def test_counts_that_reach_eight_and_nine_once_are_values():
+    counts = np.r_[draw_integers(0, 5), 8, 9]
+    assert prepare(counts, ["x1"], missing_codes="auto").missing_codes == {}
+
+
 def test_a_lone_column_that_resembles_unix_times_is_clustered():
     assert prepare(10**9 + draw_integers(60, 130)).names == ("x1",)
 

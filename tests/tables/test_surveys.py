@@ -73,6 +73,18 @@ def test_a_title_of_several_cells_above_checkboxes_is_left_out(title, values):
     assert get_cells(frame) == get_cells(table)
 
 
+@pytest.mark.parametrize("marker", ["NA", "#N/A", "?", "-"])
+def test_rows_of_missing_markers_do_not_make_a_table_text(marker):
+    rows = [f"{i}.5,{i % 7}.25,{i % 3}.75" for i in range(20)] + [",".join([marker] * 3)] * 80
+    frame = read_content("\n".join(["Run,one,", "a,b,c", *rows]).encode(), "a")
+    assert list(frame) == ["a", "b", "c"] and frame["a"].sum() == 200
+
+
+def test_a_table_of_text_may_lack_its_first_name():
+    content = b",name,city\nAa,Bob,Rome\nBb,Cy,Oslo\nCc,Di,Oslo\nDd,Ed,Bern"
+    assert read_content(content, "a")["name"].tolist() == ["Bob", "Cy", "Di", "Ed"]
+
+
 @pytest.mark.parametrize(
     "template",
     [

@@ -180,12 +180,17 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         return Problem(family, data, k, alpha, self.fractional, thread_count, calibration)
 
     def _make_search(
-        self, data: Data, starts: Sequence[Start] = (), progress_callback: FitCallback = None
+        self,
+        data: Data,
+        starts: Sequence[Start] = (),
+        progress_callback: FitCallback = None,
+        *,
+        is_preview: bool = False,
     ) -> Search:
         """For incomplete rows, scores are calibrated on a preview, from the first start if any."""
         problem, rng = self._make_problem(data, starts, None), make_generator(self.random_state)
         if data.is_incomplete:
-            reference = make_reference_fit(problem, starts[0] if starts else None)
+            reference = make_reference_fit(problem, starts[0] if starts else None, is_preview)
             problem = self._make_problem(data, starts, reference.calibrate(data))
         return Search(problem, rng, progress_callback)
 
@@ -238,7 +243,8 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
 
     def preview(self, data: Data, previous: Fit | None = None) -> Fit:
         """A few iterations from an earlier fit, on a sample of many rows, applied to all rows."""
-        return self._make_search(data, [] if previous is None else [previous]).preview(previous)
+        starts = [] if previous is None else [previous]
+        return self._make_search(data, starts, is_preview=True).preview(previous)
 
     def evaluate(self, data: Data) -> Fit:
         """The parameters of `init` applied to the rows, with no iteration."""

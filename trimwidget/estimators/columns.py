@@ -35,10 +35,18 @@ class FitWarning(UserWarning):
     """A property of the data or of the fit makes the result unreliable."""
 
 
+def _has_words(objects: Array) -> bool:
+    try:
+        objects.astype(float)
+    except ValueError, TypeError:
+        return any(isinstance(cell, str) for cell in objects.flat)
+    return False
+
+
 def _has_levels(X: Any) -> bool:
     """Whether `X` is an array with text, or a pandas or polars frame that is not all numbers."""
     if isinstance(X, np.ndarray):
-        return X.dtype.kind in "UT" or (X.dtype == object and str in map(type, X.flat))
+        return X.dtype.kind in "UT" or (X.dtype == object and _has_words(X))
     if not hasattr(X, "columns"):
         return False
     dtypes = getattr(X, "dtypes", ())

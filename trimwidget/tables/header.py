@@ -104,7 +104,7 @@ def _find_text_header(profile: TableProfile, candidates: Array, default: int) ->
     counts = Counter(cell for row in rows for cell in enumerate(row) if cell[1])
     recurs = [any(counts[cell] > 1 for cell in enumerate(row)) for row in rows] + [False]
     for i, row in enumerate(rows):
-        if all(row):
+        if is_complete := all(row[1:]):  # the first name is often absent
             is_checkboxes = all(
                 cell in ("", name)
                 for below in rows[i:]
@@ -112,7 +112,7 @@ def _find_text_header(profile: TableProfile, candidates: Array, default: int) ->
             )
             if is_checkboxes or (recurs[i + 1] and not recurs[i]):
                 return int(candidates[i])
-        if all(row) or recurs[i]:
+        if is_complete or recurs[i]:
             break
     return int(candidates[0]) if candidates.size else default
 

@@ -59,8 +59,8 @@ class TableProfile:
         if is_voter.any():  # pairs of names and values above the table may outnumber the records
             closing_width = np.median(self.filled_counts[sample[is_voter]][-_CLOSING_ROWS:])
             is_voter &= self.filled_counts[sample] >= min(3, closing_width)
-            below = sample[sample > sample[is_voter][-1]]
-            text_row_count = np.count_nonzero(self.filled_counts[below] >= max(2, closing_width))
+            word_counts = cells.is_word[sample > sample[is_voter][-1]].sum(axis=1)
+            text_row_count = np.count_nonzero(word_counts >= max(2, closing_width))
             is_voter &= text_row_count <= _MAX_TEXT_ROWS_PER_RECORD * is_voter.sum()
         is_typed = is_regular[is_voter].sum(axis=0) > is_irregular[is_voter].sum(axis=0)
         self.typed_columns = self.sampled_columns[is_typed]

@@ -102,7 +102,8 @@ def find_missing_codes(values: Array) -> list[float]:
         is_in_run = np.isin(distinct, extreme - np.sign(extreme) * offsets)
         run, others = distinct[is_in_run], distinct[~is_in_run]
         is_coded = bool(np.isin(others, range(MAX_CODE + 1)).all())
-        if np.isin(values, run).sum() < 2 or len(others) < (2 if is_nines and is_coded else 3):
+        is_repeated = np.isin(values, run).sum() > len(run)
+        if not is_repeated or len(others) < (2 if is_nines and is_coded else 3):
             continue
         low, high = others[0], others[-1]
         if extreme < 0:

@@ -185,6 +185,12 @@ def test_an_object_array_with_text_gives_the_fit_of_its_frame():
     assert (model.predict(table.to_numpy()) == expected.predict(table)).all()
 
 
+def test_an_object_array_of_numerals_is_numeric():
+    X = make_table(60)[0][["x", "y"]].to_numpy()
+    model = tw.TClust(3, random_state=0).fit(X.astype(str).astype(object))
+    assert (model.labels_ == tw.TClust(3, random_state=0).fit_predict(X)).all()
+
+
 def test_more_clusters_than_vector_lanes():
     table = make_table(600)[0][["x", *CATEGORICAL]]
     model = tw.TrimmedGaussianMixture(19, effort="quick", random_state=0).fit(table)

@@ -173,11 +173,19 @@ def test_offsets_by_pattern_equal_offsets_by_row(estimator, p):
 
 
 @each_estimator
-def test_a_preview_at_another_alpha_trims_incomplete_rows_fairly(estimator):
+@pytest.mark.parametrize(("previous_k", "previous_alpha"), [(3, 0.0), (2, 0.2)])
+def test_a_preview_trims_incomplete_rows_as_often_as_the_settled_fit(
+    estimator, previous_k, previous_alpha
+):
     data = Data(remove_cells(blobs(6000, 3), 0.1))
-    previous = estimator(3, alpha=0.005, random_state=0).preview(data)
-    labels = estimator(3, alpha=0.2, random_state=0).preview(data, previous).labels
-    assert (labels[np.isnan(data.values).any(axis=1)] == -1).mean() == pytest.approx(0.2, abs=0.04)
+    previous = estimator(previous_k, alpha=previous_alpha, random_state=0).preview(data)
+    model = estimator(3, alpha=0.2, effort="quick", random_state=0)
+    is_incomplete = np.isnan(data.values).any(axis=1)
+    fraction, expected = (
+        (fit.labels[is_incomplete] == -1).mean()
+        for fit in (model.preview(data, previous), model.solve(data))
+    )
+    assert fraction == pytest.approx(expected, abs=0.025)
 
 
 @each_estimator

@@ -25,20 +25,23 @@ class Calibration(ABC):
     code_offsets: Array = field(default_factory=lambda: np.empty(0))  # for each coded column
     missing_code: int = 0
 
-    def compute_offsets(self, rows: Rows, patterns: tuple[Rows, Array] | None = None) -> Array:
-        """In the kernels' units; 0 for a complete row. `TiledData.missing_patterns` saves time."""
-        offsets = np.zeros(len(rows.weights))
-        if rows.has_missing_cells:
-            distinct_rows, indices = patterns or (rows, slice(None))
-            offsets = self._offset_numbers(distinct_rows)[indices]
-        if rows.has_missing_codes:
-            offsets += np.einsum("ia,a->i", rows.codes == self.missing_code, self.code_offsets)
-        return offsets
+    def compute_offsets(self, rows: Rows) -> Array:
+        """In the kernels' units; 0 for a complete row."""
+        offsets = self._offset_codes(rows)
+        return offsets + self._offset_numbers(rows) if rows.has_missing_cells else offsets
 
     def apply(self, data: TiledData) -> TiledData:
-        """A shallow copy of `data` that has the offsets."""
-        patterns = data.missing_patterns if data.rows.has_missing_cells else None
-        return data.replace_rows(offsets=self.compute_offsets(data.rows, patterns))
+        """A shallow copy of `data` with `compute_offsets`, which it runs once for each pattern."""
+        offsets = self._offset_codes(data.rows)
+        if data.rows.has_missing_cells:
+            patterns, indices = data.missing_patterns
+            offsets += self._offset_numbers(patterns)[indices]
+        return data.replace_rows(offsets=offsets)
+
+    def _offset_codes(self, rows: Rows) -> Array:
+        if not rows.has_missing_codes:
+            return np.zeros(len(rows.weights))
+        return np.einsum("ia,a->i", rows.codes == self.missing_code, self.code_offsets)
 
     @abstractmethod
     def _offset_numbers(self, rows: Rows) -> Array: ...
