@@ -241,7 +241,7 @@ def test_views_of_many_columns(open_cell):
     app.page.get_by_title(f"{names[5]} against {names[3]}").click()
     expect(app.page.locator(".tw-scatter .axislabel")).to_have_text([names[3], names[5]])
     app.open_tab("Views", "Profiles")
-    expect(app.page.locator(".tw-profiles th .tw-swatch")).to_have_count(2)
+    expect(app.page.locator(".tw-profiles thead")).to_have_text("Cluster 0Cluster 1Trimmed")
     app.open_tab("Views", "Cross-table")
     app.evaluate_in_kernel("ex.state.load(tw.datasets.ais())")
     expect(app.page.locator(".tw-cross-table")).to_contain_text("Adjusted Rand index")
@@ -259,7 +259,7 @@ def test_nothing_overflows_in_the_dark_theme(open_cell, size):
     if size == (1366, 768):  # a projector shows all of it at once; a narrow column may scroll
         assert explorer.bounding_box()["height"] < size[1]
     app.open_tab("Views", "Profiles")
-    expect(app.page.locator(".tw-profiles th .tw-swatch")).to_have_count(3)
+    expect(app.page.locator(".tw-profiles .tw-group")).to_have_count(4)
     app.page.wait_for_timeout(500)
     assert explorer.evaluate("e => e.scrollWidth <= e.clientWidth")
 

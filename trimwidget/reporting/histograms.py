@@ -7,10 +7,12 @@ import numpy as np
 from .._utils.typing import Array
 from .columns import Column
 from .groups import Sample
+from .statistics import compute_quantiles
 
 _MIN_BINS, _MAX_BINS = 10, 20
 _TAIL_FRACTION = 0.02  # of each cluster, which the axis need not cover
-_MAX_TAIL_RATIO = 5  # of the axis above and below the median, beyond which it is logarithmic
+# The axis is logarithmic if it is this many times as long as its part below the positives' median.
+_MAX_RANGE_RATIO = 6
 
 
 class Histograms(NamedTuple):
@@ -26,16 +28,16 @@ def compute_histograms(column: Column, sample: Sample, cluster_count: int) -> Hi
     if not len(values):
         return Histograms(np.zeros((group_count + 1, 1)), False)
     clusters = [part for j in range(cluster_count) if len(part := values[groups == j])] or [values]
-    limits = [np.quantile(part, [_TAIL_FRACTION, 1 - _TAIL_FRACTION]) for part in clusters]
-    low, high, median = np.min(limits), np.max(limits), np.median(values)
+    limits = [compute_quantiles(part, [_TAIL_FRACTION, 1 - _TAIL_FRACTION]) for part in clusters]
+    low, high, positives = np.min(limits), np.max(limits), values[values > 0]
     is_logarithmic = False
     if high - low < _MAX_BINS and not (values % 1).any():
         low, high = np.floor(low) - 1.5, np.ceil(high) + 1.5
         bin_count = int(high - low)
     else:
         bin_count = int(np.clip(np.sqrt(len(values)), _MIN_BINS, _MAX_BINS))
-        if low >= 0 and high - median > _MAX_TAIL_RATIO * (median - low):
-            is_logarithmic, cofactor = True, np.quantile(values[values > 0], 0.1)
+        if 0 <= low < high and high - low > _MAX_RANGE_RATIO * (np.median(positives) - low) > 0:
+            is_logarithmic, cofactor = True, compute_quantiles(positives, [0.1])[0]
             values, low, high = (np.arcsinh(one / cofactor) for one in (values, low, high))
         margin = (high - low) / (bin_count - 2) or 1.0
         low, high = low - margin, high + margin

@@ -219,7 +219,7 @@ def _describe_search(parameters: dict[str, Any], fit: Fit, is_suggested: bool) -
             f"trimwidget's Suggest, which compares many fitted models ({seed})."
         )
     elif parameters["init"] is not None:
-        yield "The solution was refined from stored parameters, with no further search."
+        yield "The initial values were the solution of an earlier search."
     else:
         effort = parameters["effort"]
         yield f"The solution was the best of a search from many starts ({effort} effort, {seed})."

@@ -112,6 +112,11 @@ def compute_statistics(column: Column, groups: Groups, min_row_count: int = 1) -
     return dict(zip([*names, MISSING], table.T, strict=True))
 
 
+def compute_quantiles(values: Array, levels: Sequence[float]) -> Array:
+    """`np.quantile`, whose overhead would take a third of the time of a preview in Profiles."""
+    return np.interp(np.multiply(levels, len(values) - 1), np.arange(len(values)), np.sort(values))
+
+
 def _describe_numbers(values: Array, weights: Array, is_weighted: bool) -> list[float]:
     total_weight = weights.sum()
     if is_weighted:
@@ -122,7 +127,7 @@ def _describe_numbers(values: Array, weights: Array, is_weighted: bool) -> list[
         starts = np.multiply(_QUANTILES, total_weight - 1)
         quantiles = [np.diff((bounds - start).clip(0, 1)) @ ordered for start in starts]
     else:
-        quantiles = list(np.quantile(values, _QUANTILES))
+        quantiles = list(compute_quantiles(values, _QUANTILES))
     deviations = values - quantiles[0]  # centred first, which keeps precision at a large offset
     offset = weights @ deviations / total_weight
     squares = weights @ (deviations - offset) ** 2

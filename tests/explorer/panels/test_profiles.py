@@ -52,9 +52,9 @@ def test_levels_have_observed_shares_and_many_levels_are_pooled(explore_settled)
     shares = (table["colour"].dropna() == "green").groupby(explorer.to_frame()["cluster"]).mean()
     assert ["green", *(f"{share:.0%}" for share in shares)] in rows
     assert ["district"] in rows and {"10", "70", "zero", "flag: True"} < set(labels)
-    towns = rows[labels.index("town") + 1 :][:8]
+    towns = rows[labels.index("town") + 1 :][:10]
     assert towns[-1][0] == "other levels" and towns[0][0].startswith("&lt;town")
-    assert abs(sum(int(row[1][:-1]) for row in towns) - 100) <= 4
+    assert abs(sum(int(row[1][:-1]) for row in towns) - 100) <= 5
     assert labels[labels.index("band") + 1] == "band 00 to band 01"
 
 

@@ -11,17 +11,9 @@ from ...reporting.formatting import format_fraction, format_quartiles, select_fr
 from ...reporting.histograms import compute_histograms
 from ..palette import TRIMMED_COLOUR
 from ..state.picture import Picture
-from .markup import render_swatch
 
-_MAX_LEVELS = 7
+_MAX_LEVELS = 9
 _HEIGHT = 24  # of a histogram, in the units of its viewBox
-
-
-def render_group_title(picture: Picture, description: Description, group: int) -> Markup:
-    label, title = description.groups.labels[group], description.titles[group]
-    if label < 0:
-        return Markup('<span class="tw-cross">×</span>{}').format(title)
-    return render_swatch(picture.colours[label], title)
 
 
 def render_group(picture: Picture, description: Description, group: int, remark: str) -> Markup:
@@ -46,19 +38,26 @@ def render_group(picture: Picture, description: Description, group: int, remark:
 
 
 def render_profile_table(
-    picture: Picture, description: Description, columns: Sequence[Column], groups: Sequence[int]
+    picture: Picture,
+    description: Description,
+    columns: Sequence[Column],
+    groups: Sequence[int],
+    max_name_length: int,
 ) -> Markup:
-    """A row group for each of `columns`, with a cell for each of `groups`. −1 is all rows."""
+    """A row group for each of `columns`, with a cell for each of `groups`. −1 is all rows.
+
+    If a name is longer than `max_name_length`, each name gets a row of its own.
+    """
     colours = [_get_colour(picture, description, group) for group in groups]
+    titles = [*description.titles, "All"]
     header = Markup().join(
-        Markup('<th title="{}">{}</th>').format(
-            description.titles[group], render_group_title(picture, description, group)
-        )
-        if group >= 0
-        else Markup("<th>All</th>")
-        for group in groups
+        Markup('<th style="--tw-colour:{}">{}</th>').format(colour, titles[group])
+        for colour, group in zip(colours, groups, strict=True)
     )
-    bodies = Markup().join(_render_column(description, one, groups, colours) for one in columns)
+    has_name_rows = any(len(column.name) > max_name_length for column in columns)
+    bodies = Markup().join(
+        _render_column(description, column, groups, colours, has_name_rows) for column in columns
+    )
     return Markup(
         '<table class="tw-profile-table" style="--tw-count:{}">'
         "<thead><tr><th></th>{}</tr></thead>{}</table>"
@@ -71,7 +70,11 @@ def _get_colour(picture: Picture, description: Description, group: int) -> str:
 
 
 def _render_column(
-    description: Description, column: Column, groups: Sequence[int], colours: list[str]
+    description: Description,
+    column: Column,
+    groups: Sequence[int],
+    colours: list[str],
+    has_name_row: bool,
 ) -> Markup:
     def render_row(label: str, cells: list[str], css_class: str = "") -> str:
         """`label` and `cells` are HTML."""
@@ -90,6 +93,10 @@ def _render_column(
     name = Markup("<b>{}</b>").format(column.name)
     if not column.is_clustered:
         name += Markup('<span title="Not clustered">{}</span>').format(UNCLUSTERED_MARK)
+    is_single_row = column.is_quantity or (len(column.levels) <= 2 and fractions)
+    rows = []
+    if has_name_row or not is_single_row:
+        name, rows = Markup(), [f'<tr><th colspan="{len(groups) + 1}">{name}</th></tr>']
     if column.is_quantity:
         cluster_count = description.groups.cluster_count
         heights, is_logarithmic = compute_histograms(column, description.sample, cluster_count)
@@ -99,12 +106,10 @@ def _render_column(
             is_described = not np.isnan(statistics["median"][group])
             graphic = _render_histogram(heights[group] * is_described, heights[-1])
             cells.append("{}{}<small>{}</small>".format(graphic, *quartiles[group]))
-        rows = [render_row(name, cells)]
-    elif len(column.levels) <= 2 and fractions:
+        rows.append(render_row(name, cells))
+    elif name:
         level, values = fractions.pop(0)
         rows = [render_row(name + Markup(": {}").format(level), render_fractions(values))]
-    else:
-        rows = [f'<tr><th colspan="{len(groups) + 1}">{name}</th></tr>']
     for level, values in fractions:
         rows.append(render_row(Markup.escape(level), render_fractions(values), "tw-level"))
     return Markup(f"<tbody>{''.join(rows)}</tbody>")

@@ -22,12 +22,12 @@ from ...state.methods import METHODS
 from ...state.picture import Picture
 from ...state.reports import CHECKS, describe_table, tabulate_trimmed_cells
 from ...widgets.assets import read_assets
-from ...widgets.description_markup import render_group, render_group_title, render_profile_table
-from ...widgets.markup import render_note, render_table
+from ...widgets.description_markup import render_group, render_profile_table
+from ...widgets.markup import render_cluster_label, render_note, render_table
 from ..figure import draw_figure, encode_figure, get_view_options
 from .content import MIN_ROW_COUNT, collect_content
 
-_MAX_TABLE_GROUPS = 8  # that fit across a printed page
+_MAX_TABLE_GROUPS = 10  # that fit across a printed page
 _MAX_LISTED_ROWS, _MAX_LISTED_COLUMNS, _MAX_CELL_COLUMNS = 200, 8, 15
 
 
@@ -140,7 +140,9 @@ def _render_profiles(picture: Picture, description: Description, max_columns: in
     groups = [*range(len(description.titles)), -1]
     table_count = -(-len(groups) // _MAX_TABLE_GROUPS)
     tables = (
-        render_profile_table(picture, description, columns[:max_columns], batch)
+        render_profile_table(
+            picture, description, columns[:max_columns], batch, 30 - 2 * len(batch)
+        )
         for batch in batched(groups, -(-len(groups) // table_count), strict=False)
     )
     return Markup('{}<div class="profiles">{}</div>{}').format(
@@ -204,7 +206,7 @@ def _render_certainty(picture: Picture, description: Description) -> Markup:
     if (count := description.groups.cluster_count) < 2:
         return Markup()
     entropy, means = compute_certainty(picture.fit.posteriors(picture.data), description.groups)
-    titles = [render_group_title(picture, description, j) for j in range(count)]
+    titles = [render_cluster_label(picture, j) for j in description.groups.labels[:count]]
     cell = Markup(
         '<div class="tw-fraction" style="--tw-colour:{0};--tw-fraction:{1:.0%}">{1:.3f}</div>'
     )
@@ -212,7 +214,7 @@ def _render_certainty(picture: Picture, description: Description) -> Markup:
     rows = [[titles[i], *map(cell.format, colours, means[i], strict=True)] for i in range(count)]
     tables = (
         render_table(
-            ["Assigned to", *(titles[j] for j in batch)],
+            ["Assigned to", *(description.titles[j] for j in batch)],
             [[row[0], *(row[1 + j] for j in batch)] for row in rows],
         )
         for batch in batched(range(count), _MAX_TABLE_GROUPS, strict=False)

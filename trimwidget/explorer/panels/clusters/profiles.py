@@ -15,17 +15,15 @@ from ...state.picture import Picture
 from ...state.reports import SHARE_COLUMNS, get_share_column
 from ...widgets.buttons import ClickableHTML, render_button
 from ...widgets.description_markup import render_group, render_profile_table
-from ...widgets.helpers import make_row, set_dropdown_options, set_visible, toggle_class
+from ...widgets.helpers import set_dropdown_options, set_visible, toggle_class
 from ...widgets.markup import render_note
 from .description_view import DescriptionView
 
 _PAGE_SIZE = 12  # columns
+_MAX_NAME_LENGTH = 10  # that fits beside the distributions
 # A preview redraws the listed columns from a sample, and takes at most this fraction of the time.
-_PREVIEW_ROWS, _MAX_PREVIEW_LOAD, _MIN_PREVIEW_INTERVAL_SECONDS = 2_000, 0.05, 0.2
-_LEGEND = (
-    "Observed values, with the columns that separate the clusters best first. A histogram, in "
-    "front of that of all rows, has its median and quartiles below it."
-)
+_PREVIEW_ROWS, _MAX_PREVIEW_LOAD, _MIN_PREVIEW_INTERVAL_SECONDS = 2_000, 0.04, 0.25
+_LEGEND = "Median and quartiles, or share. The columns that separate the clusters best come first."
 
 
 class _Page(NamedTuple):
@@ -38,7 +36,7 @@ class _Page(NamedTuple):
 
 
 class Profiles(DescriptionView):
-    """Each group's description and rule, over a table of distributions that follows previews."""
+    """A table of distributions, which follows previews, and each group's description and rule."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-profiles")
@@ -48,14 +46,14 @@ class Profiles(DescriptionView):
         self.share_column = w.Dropdown(description="Trimmed rows' share of").add_class("tw-share")
         self.search = w.Text(placeholder="Find a column").add_class("tw-column-search")
         self.table = ClickableHTML(state, self.open_page)
-        self.children = [self.groups, make_row(self.share_column, self.search), self.table]
+        self.children = [self.search, self.table, self.groups, self.share_column]
         self.on_input(self.share_column, self._set_share_column)
         self.on_input(self.search, lambda text: self.open_page(0))
         self.watch(self._draw, "picture")
 
     def open_page(self, index: int) -> None:
         """List the columns of page `index`, among those whose names contain the search text."""
-        self._page_index = index
+        self._page_index = max(0, index)
         if self._page is not None:
             self._show_page(self._make_page(self._page.picture, self._page.description))
 
@@ -138,7 +136,9 @@ class Profiles(DescriptionView):
 
     def _show_table(self, page: _Page) -> None:
         groups = list(range(len(page.description.titles)))
-        table = render_profile_table(page.picture, page.description, page.columns, groups)
+        table = render_profile_table(
+            page.picture, page.description, page.columns, groups, _MAX_NAME_LENGTH
+        )
         self.table.value = Markup('<div class="tw-table" tabindex="0">{}</div>{}').format(
             table, page.footer
         )
