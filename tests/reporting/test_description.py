@@ -81,6 +81,11 @@ def test_differences_of_spread_zeros_and_missing_cells_are_described(rng):
     assert second == {"varied x", "high debt", "income: missing"}
 
 
+def test_one_row_is_not_called_concentrated(rng):
+    description = describe({"x": np.append(rng.normal(size=99), 0)}, [0] * 99 + [-1])
+    assert description.describe_group(1) == "no single column tells them from the kept rows"
+
+
 def test_clusters_that_no_column_separates_are_not_given_phrases(rng):
     labels, x = np.arange(1000) % 2, rng.normal(size=1000)
     description = describe({"x": x, "y": x * (2 * labels - 1)}, labels)

@@ -74,6 +74,12 @@ def test_fractional_weights_have_no_unit():
     pd.testing.assert_frame_equal(equal, tw.describe_clusters(table, labels))
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_standard_deviation_neither_overflows_nor_underflows(unit):
+    result = tw.describe_clusters(unit * np.array([1.0, 2, 3]), [0, 0, 0])
+    assert result.loc[("x1", "sd"), 0] / unit == pytest.approx(1)
+
+
 def test_labels_may_be_a_column_or_a_reordered_series():
     table = pd.DataFrame({"x": [1.0, 2, 3, 40], "cluster": pd.array([0, 0, None, 1], "Int64")})
     by_name = tw.describe_clusters(table, "cluster")

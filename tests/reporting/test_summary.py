@@ -69,6 +69,15 @@ def test_other_rows_are_described_by_their_predicted_clusters(frame):
     assert "Cluster 1: 20 rows (29%)" in model.summary(frame[100:170])
 
 
+def test_a_loaded_model_has_a_summary(frame, tmp_path):
+    explorer = tw.explore(frame, k=2, cell_alpha=0.05)
+    explorer.cluster_names = {1: "Costly"}
+    model = tw.load_model(explorer.save(tmp_path / "model.json"))
+    explorer.close()
+    assert "Costly: fitted weight" in model.summary() and "Trimmed cells" not in model.summary()
+    assert f"Costly: {(explorer.model.labels_ == 1).sum()} rows" in model.summary(frame)
+
+
 def test_names_stay_text_and_the_summary_prints_as_it_reads(frame):
     summary = tw.TClust(1).fit(frame).summary(frame)
     assert "&lt;b&gt;$x$" in summary._repr_html_() and "<b>$x$" not in summary._repr_html_()

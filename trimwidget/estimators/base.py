@@ -393,7 +393,7 @@ class TrimmedClustering(ClusterMixin, BaseEstimator, ABC):
         """
         check_is_fitted(self, "fit_")
         prepared = None if X is None else prepare_training_table(self, X, sample_weight)
-        return summarize_estimator(self, prepared, share_of)
+        return summarize_estimator(self, X, prepared, share_of)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -156,7 +156,7 @@ def _read_column(
 
 
 def _format_level(number: float) -> str:
-    return f"{number + 0.0:.15g}"
+    return str(int(number)) if number.is_integer() else f"{number:.15g}"
 
 
 def _add_number_levels(column: Column) -> Column:

@@ -16,6 +16,7 @@ from .statistics import ZERO, Statistics
 MIN_CONTRAST = 0.4
 _PHRASE_COUNT = 3  # more are added only to tell the group from a further one
 _MAX_LISTED_LEVELS = 4
+_MIN_SPREAD_ROWS = 10  # fewer rows lie close together by chance
 # A set of levels can separate small groups by chance, so it needs one of these.
 _MIN_ROWS_PER_LEVEL, _MIN_LEVEL_SET_SEPARATION = 20, 0.2
 # Factors on the score of a phrase that is harder to read than "high x" or "x: level".
@@ -88,8 +89,8 @@ class Distribution:
         taus = ((taus - chance) / (1 - chance)).clip(min=0)
         return float(taus[-1]), taus[:-1]
 
-    def list_phrases(self, counts: Array, separation: float) -> Iterator[Phrase]:
-        """The phrases that tell one of the groups in `counts` from at least one other."""
+    def list_phrases(self, counts: Array, sizes: Array, separation: float) -> Iterator[Phrase]:
+        """The phrases that tell one group in `counts` from at least one other. `sizes` are rows."""
         column = self.column
         fractions = counts / counts.sum(axis=1, keepdims=True)
         phrases = [*_list_level_phrases(column, fractions[:, -1:], (MISSING,), can_negate=True)]
@@ -98,7 +99,7 @@ class Distribution:
         if not len(self.values):
             return
         if column.is_quantity:
-            value_phrases = [*_list_number_phrases(column, fractions)]
+            value_phrases = [*_list_number_phrases(column, fractions, sizes * observed)]
             if column.type == ZERO_INFLATED:
                 zeros = fractions[:, self.values == 0].sum(axis=1, keepdims=True)
                 value_phrases[:0] = _list_level_phrases(column, zeros, (ZERO,), can_negate=False)
@@ -138,7 +139,7 @@ def select_phrases(phrases: Sequence[Phrase], group_count: int) -> tuple[list[Ph
     return selected, covered
 
 
-def _list_number_phrases(column: Column, fractions: Array) -> Iterator[Phrase]:
+def _list_number_phrases(column: Column, fractions: Array, sizes: Array) -> Iterator[Phrase]:
     cumulative = fractions.cumsum(axis=1)
     below = cumulative - fractions
     deltas = fractions @ (below + cumulative - cumulative[:, -1:]).T  # Cliff's delta
@@ -146,6 +147,7 @@ def _list_number_phrases(column: Column, fractions: Array) -> Iterator[Phrase]:
     lows, highs = ((cumulative >= level).argmax(axis=1) for level in (0.1, 0.9))
     inside = (cumulative[:, highs] - below[:, lows]).T
     excess = (inside.diagonal()[:, None] - inside) * (np.abs(deltas) < MIN_CONTRAST)
+    excess[sizes < _MIN_SPREAD_ROWS] = 0
     for group, row in enumerate(deltas):
         if np.abs(row).max() >= MIN_CONTRAST:
             yield Phrase(column, group, np.abs(row), _name_position(row))

@@ -136,12 +136,13 @@ class Description:
         self._check_cancelled()
         distribution, count = Distribution(column, self.sample), self.groups.cluster_count
         counts, phrases = distribution.count_values(), []
+        sizes = np.array([len(rows) for rows in self.groups.rows])
         separation, group_separations = distribution.compute_separations(counts)
         if count and self.groups.has_trimmed_rows:
-            pair = np.array([counts[:count].sum(axis=0), counts[count]])
-            listed = distribution.list_phrases(pair, group_separations[count])
+            pair, pair_sizes = (np.add.reduceat(one, [0, count]) for one in (counts, sizes))
+            listed = distribution.list_phrases(pair, pair_sizes, group_separations[count])
             phrases += [phrase._replace(group=count) for phrase in listed if phrase.group == 1]
         if count > 1:
             separation = distribution.compute_separations(counts[:count])[0]
-            phrases += distribution.list_phrases(counts[:count], separation)
+            phrases += distribution.list_phrases(counts[:count], sizes[:count], separation)
         return _ColumnContrast(distribution, separation, group_separations, phrases)

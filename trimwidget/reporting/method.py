@@ -42,6 +42,10 @@ _TYPE_MODELS = {
     CATEGORICAL: "categorical, independent of the other columns within a cluster",
     ZERO_INFLATED: "zero-inflated, with a probability of zero and a continuous part by cluster",
 }
+_MAD_DEFINITION = (
+    "median absolute deviation, scaled to match a normal standard deviation (where many values "
+    "tie, that of the others)"
+)
 _PENALTIES = {
     "squared": "the mean squared distance",
     "absolute": "the mean distance",
@@ -121,6 +125,7 @@ def _describe_scaling(prepared: Prepared) -> Iterator[str]:
     unused = np.full(len(names), np.nan)
     linear = replace(scaling, log_offsets=unused, asinh_cofactors=unused)
     if standardization := linear.describe(names):
+        standardization = standardization.replace("MAD", _MAD_DEFINITION)
         yield standardization.replace(" is ", " was " if scaling.is_linear.all() else " was then ")
         if prepared.schema.has_type(ORDINAL).sum() > 1:
             yield "Ordinal columns with the same step shared one scale."

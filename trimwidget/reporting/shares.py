@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._utils.text import format_count
 from .._utils.typing import Array
 from ..fit import TRIMMED
 from .columns import Column
@@ -45,7 +46,7 @@ def describe_trimmed_share(column: Column, groups: Groups) -> str:
         ]
         return f"{start}. By {column.name}, they are {join_words(parts)}."
     is_top_trimmed = _find_top_rows(column, groups)
-    top = f"{is_top_trimmed.sum():,} of the {len(is_top_trimmed):,} rows with the highest"
+    top = f"{is_top_trimmed.sum():,} of the {format_count(len(is_top_trimmed))} with the highest"
     amounts = weights * column.values[rows]
     if amounts.min() < 0 or not amounts.any():  # a share of the total has no meaning
         return f"{start}, and {top} {column.name}."

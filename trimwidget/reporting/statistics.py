@@ -130,8 +130,9 @@ def _describe_numbers(values: Array, weights: Array, is_weighted: bool) -> list[
         quantiles = list(compute_quantiles(values, _QUANTILES))
     deviations = values - quantiles[0]  # centred first, which keeps precision at a large offset
     offset = weights @ deviations / total_weight
-    squares = weights @ (deviations - offset) ** 2
-    sd = np.sqrt(squares / (total_weight - 1)) if total_weight > 1 else np.nan
+    unit = np.abs(deviations).max() or 1.0  # keeps the squares from overflowing
+    squares = weights @ ((deviations - offset) / unit) ** 2
+    sd = unit * np.sqrt(squares / (total_weight - 1)) if total_weight > 1 else np.nan
     return [*quantiles, quantiles[0] + offset, sd]
 
 

@@ -45,13 +45,13 @@ class _Content(NamedTuple):
 
 
 def summarize_estimator(
-    estimator: Any, prepared: Prepared | None, share_of: Hashable | None
+    estimator: Any, X: Any, prepared: Prepared | None, share_of: Hashable | None
 ) -> FitSummary:
-    """The summary of a fitted estimator, with the observed statistics of `prepared` if given."""
+    """The summary of a fitted estimator, with the observed values of `X`, read as `prepared`."""
     fit, description = estimator.fit_, None
     names = getattr(estimator, "feature_names_in_", [f"column {j}" for j in range(fit.p)])
     if prepared is not None:
-        names, labels = prepared.names, estimator.predict(prepared.to_data())
+        names, labels = prepared.names, estimator.predict(X)[prepared.rows]
         # Of equal training rows on the trimming boundary, `predict` keeps all and the fit some.
         if len(labels) == len(fit.labels) and (labels == fit.labels)[fit.labels >= 0].all():
             labels = fit.labels if fit.splits_ties else labels
@@ -90,7 +90,7 @@ def summarize_fit(
     if fit.standardizer.p:
         facts["Scaling"] = (preprocessor and preprocessor.scaling.describe(names)) or "none"
     title = f"{type(estimator).__name__}({_format_parameters(estimator, fit)})"
-    facts |= get_facts(fit, names, preprocessor)
+    facts |= _get_facts(fit, names, preprocessor)
     if description is None:
         content = _tabulate_parameters(title, facts, estimator, names)
     else:
@@ -142,7 +142,9 @@ def _tabulate_parameters(
 
     fit, groups = estimator.fit_, []
     for j in np.flatnonzero(fit.weights > 0).tolist():
-        size = f"{format_count(fit.sizes[j])} ({format_fraction(fit.sizes[j] / len(fit.labels))})"
+        size = f"fitted weight {format_fraction(fit.weights[j])}"
+        if row_count := len(fit.labels):
+            size = f"{format_count(fit.sizes[j])} ({format_fraction(fit.sizes[j] / row_count)})"
         groups.append((format_cluster(j, estimator.cluster_names_), [size]))
     parameters = [
         parameter
@@ -181,18 +183,21 @@ def _format_parameters(estimator: Any, fit: Fit) -> str:
     )
 
 
-def get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None) -> dict[str, str]:
+def _get_facts(fit: Fit, names: Sequence[str], preprocessor: Preprocessor | None) -> dict[str, str]:
     row_count = len(fit.labels)
-    rows = f"{row_count:,} fitted, {fit.n_trimmed:,} trimmed ({fit.n_trimmed / row_count:.1%})"
+    trimmed_fraction = fit.n_trimmed / max(1, row_count)
+    rows = f"{row_count:,} fitted, {fit.n_trimmed:,} trimmed ({trimmed_fraction:.1%})"
     if empty_count := np.count_nonzero(fit.labels == NO_CLUSTER):
         rows += f", {empty_count:,} with no observed cell"
-    facts = {"Rows": rows}
+    facts = {"Rows": rows if row_count else "none, as the model was loaded from its parameters"}
     types = preprocessor.schema.types if preprocessor else ("continuous",) * fit.p
     for column_type in dict.fromkeys(types):
         of_type = (name for name, other in zip(names, types, strict=True) if other == column_type)
         facts[column_type.capitalize().replace("_", "-")] = list_names(of_type)
     if preprocessor and preprocessor.weight is not None:
         facts["Weights"] = preprocessor.weight
+    if not row_count:
+        return facts
     if fit.family.trims_cells:
         counts = fit.cell_mask.sum(axis=0)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]

@@ -139,6 +139,8 @@ class Profiles(DescriptionView):
         table = render_profile_table(
             page.picture, page.description, page.columns, groups, _MAX_NAME_LENGTH
         )
-        self.table.value = Markup('<div class="tw-table" tabindex="0">{}</div>{}').format(
-            table, page.footer
-        )
+        # `ClickableHTML` keeps scroll positions by the index of each .tw-table. An empty one on
+        # every other page makes the next page open at its top.
+        spacer = Markup('<div class="tw-table"></div>') * (self._page_index % 2)
+        template = Markup('{}<div class="tw-table" tabindex="0">{}</div>{}')
+        self.table.value = template.format(spacer, table, page.footer)
