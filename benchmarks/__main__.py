@@ -15,7 +15,7 @@ from . import common
 NAMES = (
     *("tclust", "untrimmed", "wide", "sweep", "reliability", "scaling"),
     *("memory", "skew", "structures", "number_of_clusters", "grids", "tables"),
-    *("browser", "suggest", "recovery", "bootstrap_level", "categorical"),
+    *("browser", "suggest", "recovery", "bootstrap_level", "categorical", "labelling"),
 )
 
 

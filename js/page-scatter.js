@@ -40,7 +40,7 @@ class LocalModel {
 // Tooltip lines for the posteriors of the clusters of `fit`, largest first.
 function listPosteriors(fit, posteriors) {
   const lines = fit.clusters
-    .map(([cluster, colour], j) => [`Posterior of cluster ${cluster}`, posteriors[j].toFixed(2), colour])
+    .map(([, colour, name], j) => [`Posterior of ${name}`, posteriors[j].toFixed(2), colour])
     .sort((a, b) => b[1] - a[1])
     .slice(0, MAX_TOOLTIP_CLUSTERS);
   return fit.posteriorNote ? [...lines, [fit.posteriorNote, ""]] : lines;
@@ -60,7 +60,7 @@ function createScatter(container, { framing, labels, points, incomplete, rowPosi
     const label = fit.labels.getInt8(row);
     const posteriors = fit.clusters.map((_, j) => fit.posteriors.getUint8(row * fit.clusters.length + j) / 100);
     const lines = [
-      [`Row ${rowPositions[row]}`, label < 0 ? "trimmed" : `cluster ${label}`],
+      [`Row ${rowPositions[row]}`, label < 0 ? "trimmed" : fit.clusters.find(([cluster]) => cluster === label)[2]],
       ...cells.map(([name, values]) => [name, values[row] || "missing"]),
       ...listPosteriors(fit, posteriors),
     ];

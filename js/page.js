@@ -36,7 +36,7 @@ async function startPage() {
   function showSelectedFit() {
     const fit = fits[inputs.map((input) => input.value)];
     getElement("plot").classList.toggle("tw-unavailable", Boolean(fit.error));
-    getElement("legend").innerHTML = fit.legendHtml ?? ""; // numbers and colours, never users' text
+    getElement("legend").innerHTML = fit.legendHtml ?? ""; // cluster names are escaped by render_legend
     getElement("status").textContent = fit.error ?? fit.status;
     getElement("status").classList.toggle("tw-failed", Boolean(fit.error));
     getElement("notes").textContent = [fit.caption, fit.notes].filter(Boolean).join(" ");

@@ -48,6 +48,18 @@ def open_page(browser, tmp_path):
     assert not problems
 
 
+def test_cluster_name_is_text_at_every_stop(open_page):
+    explorer = tw.explore(k=3)
+    explorer.cluster_names = {2: MARKUP}
+    row = int(np.where(explorer.model.labels_ == 2, explorer.picture.fit.scores, -np.inf).argmax())
+    page = open_page(explorer)
+    expect(page.locator("#legend")).to_contain_text(f"2 {MARKUP}")
+    page.locator("[name=alpha]").press("ArrowRight")
+    expect(page.locator("#status")).to_contain_text("Trimmed 28")
+    page.mouse.move(*page.evaluate(GET_ROW_POSITION, row))
+    expect(page.locator(".tw-tooltip")).to_contain_text(f"Posterior of {MARKUP}")
+
+
 def test_scatter_shows_the_fit_of_each_stop(open_page):
     table = tw.datasets.geyser2().set_axis([MARKUP, "y"], axis=1).assign(remark=MARKUP)
     explorer = tw.explore(table, scale="none", method="gaussian_mixture")

@@ -71,6 +71,10 @@ def test_header_distinguishes_row_zero_from_no_header(text, expected):
     [
         ["--lab", "a.csv"],
         ["--sheet", "a"],
+        ["--output", "b.csv"],
+        ["--output", "b.csv", "a.trimwidget"],
+        ["--model", "m.json", "a.csv"],
+        ["--overwrite", "a.csv"],
         ["--header", "0"],
         ["--port", "70000"],
         ["--max-visitors", "0"],

@@ -29,6 +29,11 @@ def check_cluster_names(names: Any, k: int) -> ClusterNames:
     return frozendict(sorted(item for item in checked.items() if item[1]))
 
 
+def mention_cluster(cluster: int, names: ClusterNames) -> str:
+    """`format_cluster` for the middle of a sentence."""
+    return names.get(cluster, f"cluster {cluster}")
+
+
 def format_cluster(label: int, names: ClusterNames) -> str:
     """The cluster's name, "Cluster 2" if it has none, or "Trimmed" for the label −1."""
     return "Trimmed" if label < 0 else names.get(label, f"Cluster {label}")

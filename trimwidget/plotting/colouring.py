@@ -57,7 +57,7 @@ def colour_by_posterior(rows: FittedRows, cluster: int) -> Colouring:
     palette = interpolate_colours((TRIMMED_COLOUR + "70", rows.colours[cluster] + "ff"))
     legend = ((palette[0], "0"), (palette[RAMP_STEPS // 2], "0.5"), (palette[-1], "1"))
     return mark_trimmed_rows(
-        Colouring(codes, palette, f"Posterior of cluster {cluster}", legend), rows
+        Colouring(codes, palette, f"Posterior of {rows.mention_cluster(cluster)}", legend), rows
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._utils.cluster_names import format_cluster
 from .._utils.validation import check_option
 from ..diagnostics.stability import DISSOLVED_JACCARD, RECOVERED_JACCARD
 from .palette import PALETTE, TRIMMED_COLOUR, get_cluster_colour
@@ -195,7 +196,7 @@ def _check_columns(table: Any, function_name: str, *names: str) -> None:
 
 
 def _format_label(label: int) -> str:
-    return "Trimmed" if label < 0 else f"Cluster {label}"
+    return format_cluster(label, {})
 
 
 def _get_label_colour(label: int) -> str:

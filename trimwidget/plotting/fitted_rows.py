@@ -7,7 +7,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._utils.cluster_names import ClusterNames, check_cluster_names, format_cluster
+from .._utils.cluster_names import (
+    ClusterNames,
+    check_cluster_names,
+    format_cluster,
+    mention_cluster,
+)
 from .._utils.typing import Array
 from ..data import Data
 from ..fit import Fit
@@ -60,6 +65,10 @@ class FittedRows(ABC):
     def format_cluster(self, label: int) -> str:
         """The cluster's name, "Cluster 2" if it has none, or "Trimmed" for the label −1."""
         return format_cluster(label, self.cluster_names)
+
+    def mention_cluster(self, cluster: int) -> str:
+        """`format_cluster` for the middle of a sentence."""
+        return mention_cluster(cluster, self.cluster_names)
 
     @property
     def has_imputed_cells(self) -> bool:

@@ -111,7 +111,9 @@ def draw_scatter(
 
 def get_cluster_entries(rows: FittedRows) -> list[LegendEntry]:
     sizes, colours = rows.fit.sizes, rows.colours
-    return [(f"Cluster {j} ({sizes[j]:,})", _make_dot(colours[j])) for j in rows.clusters]
+    return [
+        (f"{rows.format_cluster(j)} ({sizes[j]:,})", _make_dot(colours[j])) for j in rows.clusters
+    ]
 
 
 def get_trimmed_entry(rows: FittedRows) -> LegendEntry:

@@ -58,6 +58,13 @@ def summarize_labels(labels: Array, cluster_names: ClusterNames) -> str:
     return f"{format_count(len(labels))} labelled. {' · '.join(parts)}"
 
 
+def describe_name_conflict(frame: pd.DataFrame, result: pd.DataFrame) -> list[str]:
+    """A notice if `frame` has a column "cluster", which a reader of `result` may take for ours."""
+    name = column_names(result)[frame.shape[1]]
+    notice = f"The table's own 'cluster' is kept, and the new labels are in {name!r}."
+    return [] if name == "cluster" else [notice]
+
+
 def compute_labelled_rows(model: Any, table: Any) -> LabelledRows:
     """The result of `label_rows`, with the messages of its warnings."""
     check_is_fitted(model, "fit_")
@@ -93,8 +100,7 @@ def compute_labelled_rows(model: Any, table: Any) -> LabelledRows:
         notices.append(f"Trimmed {count} with a value that has no logarithm in {names}.")
     if unlabelled_count := len(frame) - len(rows):
         notices.append(f"No cluster for {format_count(unlabelled_count)}. {missing_rule}")
-    if (name := column_names(result)[frame.shape[1]]) != "cluster":
-        notices.append(f"The table's own 'cluster' is kept, and the new labels are in {name!r}.")
+    notices += describe_name_conflict(frame, result)
     notices[:0] = _check_trimming(labels, weights, fit.alpha)
     return LabelledRows(result, summarize_labels(labels, model.cluster_names_), notices)
 

@@ -14,26 +14,25 @@ from .signals import handle_stop_signals
 
 _LOOPBACK_ADDRESS = "127.0.0.1"
 _ALL_ADDRESSES = "0.0.0.0"
+_INTERRUPTED_STATUS = 128 + signal.SIGINT
 _MIN_SESSION_TIMEOUT = 5  # seconds; longer than the interval of a page's heartbeat
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse_arguments(argv)
-    if find_spec(server := "jupyterlab" if arguments.lab else "voila") is None:
-        sys.exit(f'trimwidget: {server} is missing. Install it with: pip install "trimwidget[app]"')
-    # jsonschema imports this optional module for a format that Jupyter never validates. The
-    # import builds a parser, which would double the server's startup time.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     handle_stop_signals(signal.default_int_handler)
     try:
-        if arguments.lab:
-            serve_lab(arguments.host, arguments.port, open_browser=not arguments.no_browser)
+        if arguments.output:
+            _label_file(arguments)
         else:
-            _serve_dashboard(arguments)
+            _serve(arguments)
     except KeyboardInterrupt:
-        pass
+        if arguments.output:
+            sys.exit(_INTERRUPTED_STATUS)
     except (ValueError, OSError) as error:
-        sys.exit(f"trimwidget: {error}")
+        flags = ", ".join(f"--{name}" for name in READ_OPTION_NAMES if f"{name}=" in str(error))
+        hint = f" On the command line, that is {flags}." if flags else ""
+        sys.exit(f"trimwidget: {error}{hint}")
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -44,6 +43,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         arguments.file, arguments.host = Path(arguments.host), _ALL_ADDRESSES
     if arguments.lab and arguments.file:
         parser.error("--lab takes no FILE. In a notebook, call trimwidget.explore(FILE).")
+    if arguments.output is None and (arguments.model or arguments.overwrite):
+        parser.error(f"--{'model' if arguments.model else 'overwrite'} needs --output OUT.")
+    if arguments.output and arguments.file is None:
+        parser.error("--output needs a FILE to label.")
+    if arguments.output and arguments.file.suffix.lower() == ".trimwidget":
+        parser.error("--output needs a table as FILE. For an analysis, call load(FILE).save(OUT).")
     if arguments.file is None and (read_options := _get_read_options(arguments)):
         parser.error(f"--{next(iter(read_options))} describes a FILE, but none was given.")
     if arguments.port is not None and not 0 <= arguments.port <= 65_535:
@@ -59,7 +64,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="trimwidget", description="Explore a robust clustering in the browser."
+        prog="trimwidget",
+        description="Explore a robust clustering in the browser, or label a file with --output.",
     )
     add = parser.add_argument
     add(
@@ -79,6 +85,19 @@ def _build_parser() -> argparse.ArgumentParser:
         type=_parse_header,
         help="the index of the row of column names, counted from 0, or 'none'",
     )
+    add(
+        "--output",
+        metavar="OUT",
+        type=Path,
+        help="write FILE with the result columns to this .csv or .xlsx file, with no browser",
+    )
+    add(
+        "--model",
+        metavar="JSON",
+        type=Path,
+        help="with --output: label by this parameters file; by default Suggest chooses a model",
+    )
+    add("--overwrite", action="store_true", help="replace an existing OUT, but never FILE")
     add("--port", metavar="N", type=int, help="by default 8866, or a free port if that is in use")
     add("--no-browser", action="store_true", help="only print the address")
     add(
@@ -124,6 +143,25 @@ def _get_read_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: values[name] for name in READ_OPTION_NAMES if values[name] is not None}
 
 
+def _label_file(arguments: argparse.Namespace) -> None:
+    from .batch import label_file
+
+    read_options = _get_read_options(arguments)
+    label_file(arguments.file, read_options, arguments.output, arguments.model, arguments.overwrite)
+
+
+def _serve(arguments: argparse.Namespace) -> None:
+    if find_spec(server := "jupyterlab" if arguments.lab else "voila") is None:
+        sys.exit(f'trimwidget: {server} is missing. Install it with: pip install "trimwidget[app]"')
+    # jsonschema imports this optional module for a format that Jupyter never validates. The
+    # import builds a parser, which would double the server's startup time.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    if arguments.lab:
+        serve_lab(arguments.host, arguments.port, open_browser=not arguments.no_browser)
+    else:
+        _serve_dashboard(arguments)
+
+
 def _serve_dashboard(arguments: argparse.Namespace) -> None:
     from .dashboard import serve_dashboard
 
@@ -137,6 +175,4 @@ def _serve_dashboard(arguments: argparse.Namespace) -> None:
             open_browser=not arguments.no_browser,
         )
     except ValueError as error:
-        flags = ", ".join(f"--{name}" for name in READ_OPTION_NAMES if f"{name}=" in str(error))
-        hint = f" On the command line, that is {flags}." if flags else ""
-        raise ValueError(f"{arguments.file}: {error}{hint}") from error
+        raise ValueError(f"{arguments.file}: {error}") from error

@@ -1,10 +1,13 @@
 """Cluster names stay with their rows, and reach every export as text."""
 
+import io
 import json
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import trimwidget as tw
 
@@ -83,6 +86,27 @@ def test_named_table_can_be_saved_again_and_is_not_clustered(explore, explorer, 
     explorer.save(tmp_path / f"a.{suffix}")
     path = explorer.save(tmp_path / f"a.{suffix}")
     assert "earlier clustering" in explore(path).prepared.skipped["cluster_name"]
+
+
+def test_names_stay_text_in_every_export(explorer, tmp_path):
+    names = {0: '=HYPERLINK("x")', 1: r"$\bad{$ <img src=x>", 2: "\"\"\"''' \\"}
+    explorer.cluster_names = names
+    assert "<img" not in explorer.view.summary.html.value
+
+    exec(explorer.to_code(), variables := {})
+    assert variables["result"]["cluster_name"].equals(explorer.to_frame()["cluster_name"])
+
+    for figure in (
+        explorer.to_figure(),
+        tw.plotting.plot_fit(explorer.model, explorer.to_frame(), ax=Figure().add_subplot()).figure,
+    ):
+        figure.savefig(io.BytesIO())  # mathtext would raise
+        assert figure.axes[0].get_legend().get_texts()[1].get_text().startswith(names[1])
+
+    assert f"'{names[0]}" in set(pd.read_csv(explorer.save(tmp_path / "a.csv"))["cluster_name"])
+    sheet = openpyxl.load_workbook(explorer.save(tmp_path / "a.xlsx")).active
+    cells = {(cell.value, cell.data_type) for cell in sheet["F"]}
+    assert cells == {(name, "s") for name in (*names.values(), "cluster_name", "Trimmed")}
 
 
 def test_axes_take_column_names(explorer):

@@ -27,6 +27,7 @@ def to_code(picture: Picture, data: str | None = None) -> str:
     prepared, estimator = picture.prepared, picture.estimator
     table_lines, table = ([f"table = {data}"], "table") if data else _format_table(prepared)
     settings = get_chosen_parameters(picture.to_model())
+    cluster_names = dict(picture.cluster_names)
     has_scaling = isinstance(settings.get("scale"), Scaling)
     schema = redact_removed_levels(prepared)
     if needs_schema := not _has_inferable_levels(prepared, schema):
@@ -52,6 +53,7 @@ def to_code(picture: Picture, data: str | None = None) -> str:
             [f"{name}={_format_setting(name, value)}" for name, value in settings.items()],
         ),
         f"model.fit({table})",
+        *[f"model.cluster_names_ = {_format_literal(cluster_names)}"] * bool(cluster_names),
         f"result = label_table(model, {table})",
     ]
     return "\n".join(lines) + "\n"

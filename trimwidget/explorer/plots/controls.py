@@ -100,7 +100,7 @@ class PlotControls(View):
         options: list[tuple[str, Any]] = [("Cluster", (None, None))]
         if picture is not None:
             options += [
-                (f"Posterior of cluster {j}", (None, picture.colour_indices[j]))
+                (f"Posterior of {picture.mention_cluster(j)}", (None, picture.colour_indices[j]))
                 for j in picture.clusters
             ]
         options += [(name, (name, None)) for name in column_names(state.prepared.frame)]

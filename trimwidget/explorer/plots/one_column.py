@@ -178,5 +178,5 @@ def get_allocation_warning(picture: Picture, histogram: Histogram) -> str:
                 f"{len(ranges) - _MAX_LISTED_INTERVALS + 1} more"
             ]
         listed = f"{', '.join(ranges[:-1])} and {ranges[-1]}"
-        sentences.append(f"Cluster {cluster} owns a disconnected range: {listed}.")
+        sentences.append(f"{picture.format_cluster(cluster)} owns a disconnected range: {listed}.")
     return " ".join(sentences)

@@ -1,15 +1,29 @@
 """The legend and the status line."""
 
-import ipywidgets as w
-import numpy as np
+from typing import Any
 
+import anywidget
+import numpy as np
+import traitlets as t
+from markupsafe import Markup
+
+from ..._utils.cluster_names import MAX_NAME_LENGTH
 from ..._utils.text import format_count
 from ...plotting.fitted_rows import get_incomplete_mask
 from ..formatting import format_number
 from ..state import State
 from ..state.picture import Picture
+from ..widgets.assets import read_assets
 from ..widgets.markup import render_note, render_swatch, render_text
 from ..widgets.view import View
+
+
+class _LegendHTML(anywidget.AnyWidget):
+    """HTML that sends the `key` and the new `name` of each cluster that the user renames."""
+
+    _esm = t.Unicode(read_assets("legend.js")).tag(sync=True)
+    value = t.Unicode().tag(sync=True)
+    max_name_length = t.Int(MAX_NAME_LENGTH).tag(sync=True)
 
 
 class Summary(View):
@@ -17,9 +31,19 @@ class Summary(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state, "tw-summary")
-        self.html = w.HTML()
+        self.html = _LegendHTML()
+        self.html.on_msg(self._on_rename)
         self.children = [self.html]
         self.watch_throttled(self._draw, "picture", "prepared", "busy", "activity", "error")
+
+    def _on_rename(self, _: object, message: dict[str, Any], buffers: Any) -> None:
+        """The key is a colour index, as a refit during the edit may renumber the clusters."""
+        picture = self.state.picture
+        if picture is not None and message["key"] in picture.colour_indices:
+            cluster = picture.colour_indices.index(message["key"])
+            with self.state.report_input_errors():
+                names = {**picture.cluster_names, cluster: message["name"]}
+                self.state.fit_state.name_clusters(picture, names)
 
     def _draw(self) -> None:
         state, picture = self.state, self.state.picture
@@ -32,8 +56,9 @@ class Summary(View):
             *state.prepared.notes,
             *(get_fit_notes(picture) if picture else ()),
         ]
+        legend = render_legend(picture, is_editable=True) if picture else ""
         self.html.value = (
-            f'<div class="tw-legend">{render_legend(picture) if picture else ""}</div>'
+            f'<div class="tw-legend">{legend}</div>'
             f'<div class="tw-status tw-{status_class}">{render_text(" · ".join(parts))}</div>'
             f"{render_note(state.error, 'error')}{render_note(' '.join(notes))}"
         )
@@ -58,10 +83,23 @@ def format_status(picture: Picture) -> str:
     return " · ".join(parts)
 
 
-def render_legend(picture: Picture) -> str:
+def _render_name(picture: Picture, cluster: int, is_editable: bool) -> Markup:
+    """A name keeps its cluster's number, which the table's other result columns use."""
+    name = picture.cluster_names.get(cluster, "")
+    label = Markup("<small>{}</small> {}").format(cluster, name) if name else f"Cluster {cluster}"
+    if not is_editable:
+        return render_text(label)
+    return Markup(
+        '<button class="tw-name" data-key="{}" data-name="{}" data-placeholder="Cluster {}" '
+        'title="Rename this cluster">{}</button>'
+    ).format(picture.colour_indices[cluster], name, cluster, label)
+
+
+def render_legend(picture: Picture, *, is_editable: bool = False) -> str:
     fit, colours = picture.fit, picture.colours
     entries = [
-        f"{render_swatch(colours[j], f'Cluster {j}')}: <b>{fit.sizes[j]:,}</b>"
+        f"{render_swatch(colours[j], _render_name(picture, j, is_editable))}: "
+        f"<b>{fit.sizes[j]:,}</b>"
         for j in picture.clusters
     ]
     entries += [f"Cluster {j} is empty" for j in range(fit.k) if not fit.weights[j] > 0]

@@ -36,9 +36,9 @@ def get_tooltip_lines(
         return [(title, "", None), *values]
     fit, label = picture.fit, picture.fit.labels[row]
     posteriors = fit.posteriors(prepared.values[row : row + 1])[0]
-    lines = [(title, "trimmed" if label < 0 else f"cluster {label}", None), *values]
+    lines = [(title, "trimmed" if label < 0 else picture.mention_cluster(label), None), *values]
     lines += [
-        (f"Posterior of cluster {j}", f"{posteriors[j]:.3f}", picture.colours[j])
+        (f"Posterior of {picture.mention_cluster(j)}", f"{posteriors[j]:.3f}", picture.colours[j])
         for j in np.argsort(-posteriors)[:_MAX_CLUSTERS]
         if fit.weights[j] > 0
     ]

@@ -103,7 +103,7 @@ def _describe_fit(picture: Picture) -> dict[str, Any]:
         "legendHtml": render_legend(picture),
         "status": format_status(picture),
         "notes": " ".join(get_fit_notes(picture)),
-        "clusters": [[j, picture.colours[j]] for j in picture.clusters],
+        "clusters": [[j, picture.colours[j], picture.mention_cluster(j)] for j in picture.clusters],
         "posteriorNote": picture.fit.posterior_note,
     }
 

@@ -9,6 +9,7 @@ from ....diagnostics import Solution
 from ....estimators.restoration import restore_fit
 from ....model_selection.grid import get_neighbours
 from ....model_selection.subsampled_grid import make_grid_solver
+from ...state.naming import NameMatcher
 from ...state.picture import Picture, match_colour_indices
 from ...state.settings import MAX_CLUSTERS, make_estimator
 
@@ -65,6 +66,7 @@ def fit_stops(
         known=[Solution.from_fit(picture.estimator, picture.fit, data)],
     )
     solutions, finished = solver.solve(), itertools.count(1)
+    name_matcher = NameMatcher(picture)
 
     # Depth first, so that only the fits on one path are in memory.
     def visit_stop(
@@ -83,6 +85,7 @@ def fit_stops(
                 max_posteriors=fit.compute_certainty(data),
                 colour_indices=match_colour_indices(previous, fit, data),
             )
+            current = name_matcher.assign_names(current)
         is_infeasible = current is previous and index != origin
         yield index, str(solver.errors[index]) if is_infeasible else current
         fraction = next(finished) / len(settings)
