@@ -1,5 +1,6 @@
 """The types of the fitted columns, and the numbers that stand for their levels."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -128,7 +129,7 @@ def _normalize_level(level: Level) -> float | str:
     try:
         return float({"true": 1, "false": 0}.get(str(level).lower(), level))
     except ValueError, OverflowError:
-        return str(level)
+        return unicodedata.normalize("NFC", str(level))
 
 
 def _factorize(column: pd.Series) -> tuple[Array, list[Any]]:
