@@ -37,6 +37,20 @@ def test_file_with_other_order_extra_column_and_codes(explorer, tmp_path, dialec
     assert_same_results(explorer.label_rows(tmp_path / "new.csv"), explorer.to_frame()[:row_count])
 
 
+def test_names_match_in_another_case_unless_ambiguous(explorer):
+    rows = TABLE.rename(columns=lambda name: f" {name.upper()}")
+    assert_same_results(explorer.label_rows(rows), explorer.to_frame())
+    with pytest.raises(ValueError, match="lacks 1 of the model's 9 columns: 'x'"):
+        explorer.label_rows(rows.assign(X=0))
+
+
+def test_level_matches_with_decomposed_accents():
+    table = TABLE[["x", "colour"]].dropna()
+    model = tw.TClust(3, random_state=0).fit(table.replace({"green": "gr\u00fcn"}))
+    result = tw.label_rows(model, table.replace({"green": "gru\u0308n"}))
+    assert result["cluster"].tolist() == model.labels_.tolist()
+
+
 def test_index_and_cells_are_kept(explorer):
     rows = TABLE.iloc[[5, 5, 2]].assign(extra=[[1], None, "=a"])
     pd.testing.assert_frame_equal(explorer.label_rows(rows)[list(rows)], rows)

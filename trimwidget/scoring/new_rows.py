@@ -1,6 +1,7 @@
 """Labels rows that a model was not fitted to, and reports how they differ from the fitted ones."""
 
 import os
+import unicodedata
 import warnings
 from itertools import compress
 from pathlib import Path
@@ -48,12 +49,12 @@ def label_rows(model: Any, table: Any) -> pd.DataFrame:
     return result.table
 
 
-def summarize_labels(labels: Array, cluster_names: ClusterNames) -> str:
+def summarize_labels(labels: Array, k: int, cluster_names: ClusterNames) -> str:
     """Such as "12 rows labelled. Cluster 0: 7 · Large: 4 · Trimmed: 1"."""
-    counts = np.bincount(labels - TRIMMED, minlength=1)
+    counts = np.bincount(labels - TRIMMED, minlength=k + 1)
     parts = [
         f"{format_cluster(label, cluster_names)}: {counts[label - TRIMMED]:,}"
-        for label in (*range(len(counts) - 1), TRIMMED)
+        for label in (*range(k), TRIMMED)
     ]
     return f"{format_count(len(labels))} labelled. {' · '.join(parts)}"
 
@@ -102,7 +103,7 @@ def compute_labelled_rows(model: Any, table: Any) -> LabelledRows:
         notices.append(f"No cluster for {format_count(unlabelled_count)}. {missing_rule}")
     notices += describe_name_conflict(frame, result)
     notices[:0] = _check_trimming(labels, weights, fit.alpha)
-    return LabelledRows(result, summarize_labels(labels, model.cluster_names_), notices)
+    return LabelledRows(result, summarize_labels(labels, fit.k, model.cluster_names_), notices)
 
 
 def _make_identity_preprocessor(model: Any) -> Preprocessor:
@@ -114,16 +115,28 @@ def _make_identity_preprocessor(model: Any) -> Preprocessor:
 
 
 def _select_columns(frame: pd.DataFrame, preprocessor: Preprocessor) -> dict[str, pd.Series]:
-    """The fitted columns by name. Raises a ValueError that lists those which `frame` lacks."""
-    names = column_names(frame)
-    if absent := [name for name in preprocessor.names if name not in names]:
+    """The fitted columns by name, or else by a unique match that ignores case and spacing."""
+    names, columns = column_names(frame), {}
+    other_keys = {j: _fold_name(n) for j, n in enumerate(names) if n not in preprocessor.names}
+    keys = [*map(_fold_name, preprocessor.names)]
+    for name, key in zip(preprocessor.names, keys, strict=True):
+        matches = [j for j in other_keys if other_keys[j] == key]
+        if name in names:
+            columns[name] = frame.iloc[:, names.index(name)]
+        elif len(matches) == keys.count(key) == 1:
+            columns[name] = frame.iloc[:, matches[0]]
+    if absent := [name for name in preprocessor.names if name not in columns]:
         raise ValueError(
             f"The table lacks {len(absent):,} of the model's {len(preprocessor.names):,} columns: "
             f"{format_names(absent)}. Its columns are {format_names(names)}."
         )
     if not len(frame):
         raise ValueError("The table has no rows to label.")
-    return {name: frame.iloc[:, names.index(name)] for name in preprocessor.names}
+    return columns
+
+
+def _fold_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _encode_columns(

@@ -123,5 +123,5 @@ def _label_by_suggest(frame: pd.DataFrame, progress: Progress) -> LabelledRows:
         progress.print_message(note)
     table = tabulate_fit(proposal.prepared, fit, {})
     return LabelledRows(
-        table, summarize_labels(fit.labels, {}), describe_name_conflict(frame, table)
+        table, summarize_labels(fit.labels, fit.k, {}), describe_name_conflict(frame, table)
     )
