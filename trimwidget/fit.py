@@ -88,6 +88,10 @@ class Fit:
         return self.family.count_parameters(self.k, self.standardizer.p)
 
     @property
+    def row_count(self) -> int:
+        return len(self.labels)
+
+    @property
     def n_trimmed(self) -> int:
         return int(np.count_nonzero(self.labels == TRIMMED))
 
@@ -218,7 +222,7 @@ class Fit:
     def _calibrate_numbers(self, data: Data | None) -> Calibration:
         standardizer, (means, covariances) = self.standardizer, self.numeric_moments
         # With alpha = 0, the threshold for new rows is the most extreme of the n scores.
-        alpha = max(self.alpha, 1 / (len(self.labels) + 1))
+        alpha = max(self.alpha, 1 / (self.row_count + 1))
         if self.family.has_density:
             family = replace(self.family.continuous, has_missing_cells=True)
             covariance = np.tensordot(self.weights / self.weights.sum(), covariances, 1)

@@ -172,6 +172,11 @@ def check_training_rows(
 ) -> tuple[Fit, Data]:
     """The fit and its training rows. Raises if `X` holds other rows, or another order or scale."""
     fit, data = get_fit(model), to_fitted_units(model, X, sample_weight)
+    if not len(fit.labels):
+        raise ValueError(
+            "This needs the training rows, which a model from load_model lacks. "
+            "Use load(path, data=fitted_table).model instead."
+        )
     rows = slice(None, None, 1 + len(fit.labels) // _COMPARED_ROW_COUNT)
     expected = np.where(fit.labels[rows] == NO_CLUSTER, np.nan, fit.scores[rows])
     if (data.n, data.p) != (len(fit.labels), fit.p) or not np.allclose(

@@ -31,6 +31,7 @@ def assert_same_model(directory, table, new_rows, **arguments):
     json.loads(path.read_bytes(), parse_constant=pytest.fail)
     loaded = pickle.loads(pickle.dumps(tw.load_model(path)))
     assert type(loaded) is type(fitted) and not len(loaded.labels_)
+    assert loaded.fit_.binds == fitted.fit_.binds
     result = tw.label_rows(loaded, table)
     if fitted.fit_.splits_ties:  # a rule for single rows keeps all rows on the threshold
         is_tied = fitted.fit_.scores == fitted.fit_.threshold
@@ -86,6 +87,13 @@ def test_label_does_not_depend_on_other_rows(model_path):
 def test_loaded_model_has_no_training_labels(model_path):
     with pytest.raises(ValueError, match="call label_rows"):
         tw.tables.label_table(tw.load_model(model_path), make_numbers())
+    with pytest.raises(ValueError, match="needs the training rows"):
+        tw.discriminant_factors(tw.load_model(model_path), make_numbers())
+
+
+def test_loaded_fit_counts_the_training_rows(model_path):
+    fit = tw.load_model(model_path).fit_
+    assert (fit.row_count, fit.n_trimmed, fit.sizes.sum()) == (440, 22, 418)
 
 
 def test_labelling_imports_no_widget_library(model_path):

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils.typing import Array
+from .._utils.validation import check_integer
 from ..data import Data, StandardizedData, Standardizer
 from ..estimators.base import TrimmedClustering
 from ..estimators.restoration import get_calibration_values, replace_calibration, restore_fit
@@ -35,7 +37,7 @@ def describe_scoring(fit: Fit, data: Data) -> dict[str, Any]:
         "variance": fit._variance,
         "min_kept_score": fit._min_kept_score,
         "min_cell_gains": fit._min_cell_gains,
-        "calibration": get_calibration_values(calibration) | {"alpha": vars(calibration)["alpha"]},
+        "calibration": get_calibration_values(calibration),
     }
 
 
@@ -62,14 +64,41 @@ class _Statistics(Data):
 
 
 @dataclass(frozen=True, eq=False)
-class _BatchTrimmedFit(Fit):
+class _FrozenFit(Fit):
+    """Stores the totals that a `Fit` computes from its per-row arrays."""
+
+    stored_row_count: int
+    stored_trimmed_count: int
+    stored_variance: float
+
+    @property
+    def row_count(self) -> int:
+        return self.stored_row_count
+
+    @property
+    def n_trimmed(self) -> int:
+        return self.stored_trimmed_count
+
+    @cached_property
+    def _variance(self) -> float:
+        return self.stored_variance
+
+
+@dataclass(frozen=True, eq=False)
+class _BatchTrimmedFit(_FrozenFit):
     """A fit whose thresholds were not stored. It trims the fraction alpha of the rows it gets."""
 
-    estimator: Any = field(default=None, repr=False)
+    estimator: Any = field(repr=False)
 
     def _apply(self, X: ArrayLike | Data) -> tuple[Fit, Data]:
         data = X if isinstance(X, Data) else Data(X)
-        return restore_fit(self.estimator, data, self.parameters), data
+        try:
+            return restore_fit(self.estimator, data, self.parameters), data
+        except ValueError as error:
+            raise ValueError(
+                f"The model has no trimming threshold, and cannot derive one from {data.n:,} "
+                "row(s). Label more rows at once, or save the model again from its fitted table."
+            ) from error
 
     def predict(self, X: ArrayLike | Data) -> Array:
         return self._apply(X)[0].labels
@@ -104,7 +133,11 @@ def make_frozen_fit(
         "objective": float(stored["objective"]["value"]),
         "scaled_objective": np.nan,
         "converged": bool(stored["converged"]),
+        "binds": stored.get("binds"),
         "sizes": _read_array(stored["rows"], "by_cluster", k).astype(int),
+        "stored_row_count": check_integer("rows.fitted", stored["rows"]["fitted"], 1, 2**62),
+        "stored_trimmed_count": int(stored["rows"]["trimmed"]),
+        "stored_variance": float(scoring["variance"]),
         "kept_weight": float(scoring["kept_weight"]),
         "column_ranges": _read_array(scoring, "column_ranges", p),
         "standardizer": standardizer,
@@ -114,15 +147,15 @@ def make_frozen_fit(
         "_min_cell_gains": _read_array(scoring, "min_cell_gains", p) * (1 + _THRESHOLD_RTOL),
         **{"n_iter": 0, "agreement": (0, 0), "notes": (), "_rival_params": ()},
         **dict.fromkeys(("labels", "kept", "_scores", "_assignments"), no_rows),
-        **dict.fromkeys(("binds", "sampled", "index", "_calibration", "_cell_mask")),
+        **dict.fromkeys(("sampled", "index", "_calibration", "_cell_mask")),
     }
     fit = (
-        Fit(**fields) if stored.get("scoring") else _BatchTrimmedFit(**fields, estimator=estimator)
+        _FrozenFit(**fields)
+        if stored.get("scoring")
+        else _BatchTrimmedFit(**fields, estimator=estimator)
     )
-    vars(fit)["_variance"] = variance = float(scoring["variance"])  # a cached property
-    fit = replace(fit, _calibration=replace_calibration(fit.calibrate(), scoring["calibration"]))
-    vars(fit)["_variance"] = variance
-    return fit, data
+    calibration = replace_calibration(fit.calibrate(), scoring["calibration"])
+    return replace(fit, _calibration=calibration), data
 
 
 def _make_neutral_scoring(p: int) -> dict[str, Any]:

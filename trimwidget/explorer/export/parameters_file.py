@@ -44,6 +44,7 @@ def describe_model(picture: Picture) -> dict[str, Any]:
         "edits": prepared.frame.attrs.get("edits"),
         "objective": {"name": fit.objective_name, "value": fit.objective},
         "converged": fit.converged,
+        "binds": fit.binds,
         "rows": {"fitted": len(prepared.rows), "trimmed": fit.n_trimmed, "by_cluster": fit.sizes},
         "cluster_names": dict(picture.cluster_names),
         "centres_in_original_units": _describe_centres(picture),
@@ -99,7 +100,7 @@ def decode_parameters(name: str, content: bytes, frame: pd.DataFrame) -> Analysi
     with report_damage(name, STRUCTURE_ERRORS):  # a ValueError here is about `frame`
         table = read_preparation(stored, Revision.from_frame(frame))
     estimator = make_estimator(settings).set_params(init=parameters)
-    # A parameters file does not record whether c binds, which only EM can tell.
+    # An older parameters file does not record whether c binds, which only EM can tell.
     converged_fit = estimator.solve(table.data)
     fit = restore_fit(estimator, table.data, parameters, binds=converged_fit.binds)
     picture = replace(make_picture(table, settings, fit), cluster_names=cluster_names)

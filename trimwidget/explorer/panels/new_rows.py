@@ -43,7 +43,7 @@ class NewRowsUpload(View):
         self._download_row = make_row(w.HTML("New rows, labelled"), *self.downloads.values())
         self._file: tuple[str, pd.DataFrame] | None = None
         set_visible(self._download_row, False)
-        self.children = [self.upload, self.report, self._download_row]
+        self.children = [self.upload, self._download_row, self.report]
         self.watch_settled(self._draw)
 
     def _on_file(self, name: str, content: bytes) -> None:
