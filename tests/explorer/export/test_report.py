@@ -128,6 +128,14 @@ def test_the_workbook_holds_the_description_and_replaces_only_itself(explore_set
         explorer.save(file, "report")
 
 
+def test_the_parameters_table_has_the_clusters_names(explore_settled, blobs, tmp_path):
+    explorer = explore_settled(blobs)
+    explorer.cluster_names = {1: "North"}
+    for _ in range(2):  # it is still recognized as replaceable
+        file = explorer.save(tmp_path / "parameters.csv", "parameters")
+    assert pd.read_csv(file)["cluster_name"].tolist() == ["Cluster 0", "North", "Cluster 2"]
+
+
 def test_checks_are_reported_for_their_own_fit_only(explore_settled, save_report, blobs):
     explorer = explore_settled(blobs)
     explorer.tabs.select("Trust", "Reliability").job.wait()
@@ -136,7 +144,9 @@ def test_checks_are_reported_for_their_own_fit_only(explore_settled, save_report
     panel.job.start()
     panel.job.wait()
     explorer.tabs.select("Export")
+    explorer.cluster_names = {0: "<West>"}
     html = save_report(explorer)
+    assert "&lt;West&gt;" in html.split("Stability")[1] and "Cluster 0" not in html
     assert "From 20 resamples" in html and "10 of 10 further searches" in html
     explorer.k = 2
     assert "No check of reliability or stability was run" in save_report(explorer)

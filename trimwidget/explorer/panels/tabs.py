@@ -11,8 +11,9 @@ import ipywidgets as w
 from ...fit import Fit
 from ...preprocessing.schema import CONTINUOUS, ZERO_INFLATED
 from ..state import State
-from ..state.reports import CHECKS
+from ..state.reports import CHECKS, Check
 from ..widgets.helpers import close_widgets, make_row, set_visible, toggle_class
+from ..widgets.markup import render_cluster_label
 from ..widgets.view import View
 
 
@@ -141,7 +142,10 @@ class Tabs(View):
             )
             if is_current and panel.job.result is not None and not panel.job.running:
                 html = getattr(panel, section.result_widget).value
-                CHECKS.setdefault(picture.fit, {})[section.title] = html
+                checks = CHECKS.setdefault(picture.fit, {})
+                if section.title not in checks or checks[section.title].html != html:
+                    labels = [str(render_cluster_label(picture, j)) for j in range(picture.fit.k)]
+                    checks[section.title] = Check(html, labels)
 
     def _get_sections(self, tab: str) -> list[Section]:
         return [s for s in SECTIONS if s.tab == tab and s.is_applicable(self.state)]

@@ -22,10 +22,16 @@ from .picture import Picture
 from .state import State
 from .table import TableState
 
+
+class Check(NamedTuple):
+    html: str
+    cluster_labels: list[str]  # by cluster, the HTML of its colour and name when `html` was drawn
+
+
 # What the panels contribute to a report: the column that was chosen in Profiles, of which the
-# trimmed rows' share is given, and the HTML of the checks of each fit, by title.
+# trimmed rows' share is given, and the checks of each fit, by title.
 SHARE_COLUMNS: WeakKeyDictionary[State, str | None] = WeakKeyDictionary()
-CHECKS: WeakKeyDictionary[Fit, dict[str, str]] = WeakKeyDictionary()
+CHECKS: WeakKeyDictionary[Fit, dict[str, Check]] = WeakKeyDictionary()
 _COLUMNS: WeakKeyDictionary[Prepared, list[Column]] = WeakKeyDictionary()
 
 

@@ -1,6 +1,7 @@
 """The report as one HTML file, with no script and no external resource."""
 
 import base64
+import re
 from collections.abc import Hashable
 from itertools import batched
 from string import Template
@@ -20,7 +21,7 @@ from ...plots.summary import get_fit_notes
 from ...state import State
 from ...state.methods import METHODS
 from ...state.picture import Picture
-from ...state.reports import CHECKS, describe_table, tabulate_trimmed_cells
+from ...state.reports import CHECKS, Check, describe_table, tabulate_trimmed_cells
 from ...widgets.assets import read_assets
 from ...widgets.description_markup import render_group, render_profile_table
 from ...widgets.markup import render_cluster_label, render_note, render_table
@@ -227,8 +228,16 @@ def _render_certainty(picture: Picture, description: Description) -> Markup:
     return lead + Markup().join(tables) + render_note(picture.fit.posterior_note or "")
 
 
+def _update_labels(picture: Picture, check: Check) -> Markup:
+    """The check's HTML, with the clusters' current names and colours in its table cells."""
+    labels = {old: render_cluster_label(picture, j) for j, old in enumerate(check.cluster_labels)}
+    return Markup(re.sub("(?<=<td>).*?(?=</td>)", lambda m: labels.get(m[0], m[0]), check.html))
+
+
 def _render_checks(state: State, picture: Picture) -> Markup:
-    checks = {title: Markup(html) for title, html in CHECKS.get(picture.fit, {}).items()}
+    checks = {
+        title: _update_labels(picture, one) for title, one in CHECKS.get(picture.fit, {}).items()
+    }
     if state.suggestion and state.proposal_rank is not None:
         checks = {"Suggest": _render_paragraph(state.suggestion.verdict)} | checks
     return Markup().join(
