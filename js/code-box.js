@@ -22,4 +22,4 @@ function render({ model, el }) {
   updateCode();
 }
 
-export default { render };
+export default defineWidget({ render });

@@ -105,4 +105,4 @@ function render({ model, el }) {
   updateError();
 }
 
-export default { render };
+export default defineWidget({ render });

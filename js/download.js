@@ -26,4 +26,4 @@ function render({ model, el }) {
   setPendingId(null);
 }
 
-export default { render };
+export default defineWidget({ render });

@@ -53,4 +53,4 @@ function render({ model, el }) {
   return () => model.off("change:value", updateHtml);
 }
 
-export default { render };
+export default defineWidget({ render });

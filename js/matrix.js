@@ -72,4 +72,4 @@ function render({ model, el }) {
   return () => resizeObserver.disconnect();
 }
 
-export default { render };
+export default defineWidget({ render });

@@ -28,4 +28,4 @@ async function initialize({ model }) {
   return () => slider.off("change:value", onChange);
 }
 
-export default { initialize };
+export default defineWidget({ initialize });

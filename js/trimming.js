@@ -140,4 +140,4 @@ function render({ model, el }) {
   return () => [resizeObserver, themeObserver].forEach((observer) => observer.disconnect());
 }
 
-export default { render };
+export default defineWidget({ render });

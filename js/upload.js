@@ -61,4 +61,4 @@ function render({ model, el }) {
   return () => clearTimeout(timeoutTimer);
 }
 
-export default { render };
+export default defineWidget({ render });

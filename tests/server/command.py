@@ -36,14 +36,14 @@ def fetch_url(url, method="GET", **headers):
 
 
 class Command:
-    def __init__(self, directory, *arguments):
+    def __init__(self, directory, *arguments, setup_code=""):
         self.temporary_directory = directory / "temporary"
         self.temporary_directory.mkdir(exist_ok=True)
         self._log_path = directory / "command.log"
         overrides = {"PATH": "", "TMPDIR": str(self.temporary_directory)}
         code = (
             "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"  # even under nohup
-            "from trimwidget.server.cli import main; main()"
+            f"{setup_code}\nfrom trimwidget.server.cli import main; main()"
         )
         with self._log_path.open("w") as log:
             self.process = psutil.Popen(

@@ -1,10 +1,12 @@
 import re
 import signal
 import socket
+import urllib.request
 
 import psutil
 import pytest
 from browser.hosts import find_free_port
+from joblib import cpu_count
 from server.command import Command, wait_until
 
 from trimwidget.server import cli
@@ -29,6 +31,24 @@ def test_stop_signal_ends_kernels_and_removes_files(tmp_path, stop_signal, has_v
     assert not [kernel for kernel in kernels if kernel.is_running()]
     assert not list(command.temporary_directory.iterdir())
     assert len(command.output.splitlines()) == 1
+
+
+def test_server_overrides_a_wrong_mime_type_and_a_low_open_file_limit(tmp_path):
+    setup_code = (
+        "import mimetypes; mimetypes.add_type('text/plain', '.js')\n"
+        "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))"
+    )
+    with Command(tmp_path, "--port", 0, setup_code=setup_code) as command:
+        with urllib.request.urlopen(f"{command.url}assets/dashboard.js") as response:
+            assert response.headers.get_content_type() == "text/javascript"
+        assert command.process.rlimit(psutil.RLIMIT_NOFILE) == (1024, 1024)
+
+
+def test_a_later_visitor_gets_fewer_threads(tmp_path):
+    with Command(tmp_path, "--port", 0) as command:
+        kernels = [command.find_kernel_process(command.create_session()) for _ in range(2)]
+        counts = [int(kernel.environ()["LOKY_MAX_CPU_COUNT"]) for kernel in kernels]
+    assert counts == [cpu_count(), max(1, cpu_count() // 2)]
 
 
 def test_port_in_use_exits_with_one_line(tmp_path):

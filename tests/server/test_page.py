@@ -19,6 +19,12 @@ CLASS_CSV = "id;durée;durée suivante\n" + "".join(
     f"{index:04};{first:.4f};{second:.4f}\n".replace(".", ",")
     for index, (first, second) in enumerate(datasets.geyser2().to_numpy())
 )
+# Both timeouts expire at once: one is an AbortSignal, and the other a loop on `Date.now`.
+SHORT_TIMEOUTS_SCRIPT = """
+const createTimeout = AbortSignal.timeout, getTime = Date.now, start = getTime();
+AbortSignal.timeout = (delay) => createTimeout(delay === 2000 ? 0 : delay);
+Date.now = () => start + 100 * (getTime() - start);
+"""
 
 
 def expect_text(page, selector, text):
@@ -245,3 +251,24 @@ def test_visitor_past_the_limit_waits_for_a_free_session(open_page, start_dashbo
     expect_text(second_page, "#tw-banner", "It serves 1 visitor at a time")
     first_page.close()
     expect_explorer(second_page, "Trimmed 14 of 271")
+
+
+def test_a_reload_on_a_slow_computer_keeps_every_widget_working(browser, start_dashboard):
+    """The widget manager and anywidget each time out after 2 s."""
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+        context.set_default_timeout(TIMEOUT_MS)
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.goto(start_dashboard("class.csv", "--port", 0).url)
+        expect_first_proposal(page, 271)
+        open_tab(page, "Export")
+        page.locator(".tw-table-csv button").wait_for()
+        page.add_init_script(SHORT_TIMEOUTS_SCRIPT)
+        page.reload()
+        expect_explorer(page, "of 271 rows")
+        set_alpha(page, 0.2)
+        expect_explorer(page, "Trimmed 55 of 271")
+        with page.expect_download() as download:
+            page.locator(".tw-table-csv button").click()
+        assert download.value.path().read_text(encoding="utf-8-sig").count(";true;") == 55
+    assert set(errors) == {"[anywidget] Failed to initialize model."}

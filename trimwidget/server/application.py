@@ -1,6 +1,7 @@
 """The dashboard's Tornado application: its routes and settings, around Voila's front end."""
 
 import logging
+import mimetypes
 import secrets
 from pathlib import Path
 
@@ -29,6 +30,9 @@ _CONTENT_SECURITY_POLICY = (
 
 
 def create_application(kernels: Kernels, pool: SessionPool, *, is_loopback: bool) -> Application:
+    # The Windows registry may hold other types, which browsers reject.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     session_id = _SESSION_ID_PATTERN.format("session_id")
     kernel_id = _SESSION_ID_PATTERN.format("kernel_id")
     static_directories = {

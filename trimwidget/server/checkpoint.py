@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -14,6 +13,7 @@ from ..explorer import State
 from ..explorer.export.archive import schema
 from ..explorer.export.archive.analysis import decode_analysis, get_analysis_file, is_analysis_file
 from ..explorer.state.table import Revision
+from ..explorer.widgets.assets import make_module_trait
 from ..tables.provenance import get_unchanged_source
 from .input_file import InputFile
 
@@ -26,9 +26,7 @@ class CheckpointWidget(anywidget.AnyWidget):
     A table without a source, such as a generated one, leaves the previous table in the checkpoint.
     """
 
-    _esm = t.Unicode((Path(__file__).parent / "assets/checkpoint.js").read_text("utf-8")).tag(
-        sync=True
-    )
+    _esm = make_module_trait("checkpoint.js")
     checkpoint = t.Unicode().tag(sync=True)  # JSON, opaque to the page
     upload: Any = t.Dict(allow_none=True, default_value=None).tag(sync=True)  # digest and size
 

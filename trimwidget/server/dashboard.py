@@ -5,9 +5,11 @@ import errno
 import ipaddress
 import logging
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
+lazy import resource
 
 from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
@@ -19,6 +21,7 @@ from .sessions import SessionPool
 from .signals import handle_stop_signals
 
 DEFAULT_PORT = 8866
+_BASE_OPEN_FILES, _OPEN_FILES_PER_VISITOR = 1024, 32  # a visitor has about 12
 
 
 def serve_dashboard(
@@ -34,6 +37,7 @@ def serve_dashboard(
 
     Raise ValueError if the explorer cannot open `input_file`.
     """
+    _raise_open_file_limit(_BASE_OPEN_FILES + _OPEN_FILES_PER_VISITOR * max_visitors)
     sockets = _bind_sockets(host, port)
     bound_host, bound_port = sockets[0].getsockname()[:2]
     address = ipaddress.ip_address(bound_host)
@@ -70,6 +74,15 @@ def serve_dashboard(
     with tempfile.TemporaryDirectory(prefix="trimwidget-") as directory:
         # ZeroMQ needs a selector loop, which is not the default on Windows.
         asyncio.run(serve(directory), loop_factory=asyncio.SelectorEventLoop)
+
+
+def _raise_open_file_limit(file_count: int) -> None:
+    """macOS starts a process with a soft limit of 256. Windows has no such limit."""
+    if sys.platform != "win32":
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        limit = file_count if hard == resource.RLIM_INFINITY else min(file_count, hard)
+        if 0 <= soft < limit:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
 
 
 def _bind_sockets(host: str, port: int | None) -> list[socket.socket]:

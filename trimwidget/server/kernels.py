@@ -2,16 +2,19 @@
 
 import ast
 import asyncio
+import os
 import sys
 import uuid
 from queue import Empty
 from typing import Any
 
+from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 from traitlets.config import Config
 
 _LIVENESS_POLL_SECONDS = 1
+_THREAD_VARIABLES = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS")  # of the solvers, and of BLAS
 # A collection during the imports takes 100 ms and frees nothing. `open_explorer` enables it again.
 _IMPORT_CODE = """\
 import gc, sys
@@ -47,7 +50,11 @@ class Kernels:
     async def start_kernel(self, kernel_id: str) -> None:
         async def launch() -> None:
             async with self._lifecycle_lock:
-                await self.manager.start_kernel(kernel_id=kernel_id, path="")
+                # Each later kernel gets fewer threads, so that a class does not oversubscribe.
+                thread_count = max(1, cpu_count() // (1 + len(self.manager)))
+                limits = dict.fromkeys(_THREAD_VARIABLES, str(thread_count))
+                environment = limits | dict(os.environ)
+                await self.manager.start_kernel(kernel_id=kernel_id, path="", env=environment)
 
         await asyncio.shield(launch())
 

@@ -9,7 +9,7 @@ import ipywidgets as w
 import traitlets as t
 
 from ..state import State
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.helpers import close_widgets, set_traits_silently, set_visible
 from ..widgets.markup import render_text
 from ..widgets.view import View
@@ -64,7 +64,7 @@ class _StepSlider(w.IntSlider):
 class _SliderRelay(anywidget.AnyWidget):
     """Forwards the moves that ipywidgets' throttling would drop. It need not be displayed."""
 
-    _esm = t.Unicode(read_assets("slider.js")).tag(sync=True)
+    _esm = make_module_trait("slider.js")
     slider: Any = t.Instance(_StepSlider).tag(sync=True, **w.widget_serialization)
 
     def __init__(self, slider: _StepSlider) -> None:

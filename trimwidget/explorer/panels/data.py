@@ -22,7 +22,7 @@ from ...tables.roles import CATEGORIES, DATES, infer_column_defaults
 from ..export.archive.analysis import decode_analysis, is_analysis_file
 from ..formatting import format_error
 from ..state import State
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.helpers import make_row, set_dropdown_options, set_visible
 from ..widgets.markup import render_note, render_table
 from ..widgets.transfer import Upload
@@ -72,7 +72,7 @@ class _File:
 
 
 class ColumnPicker(anywidget.AnyWidget):
-    _esm = t.Unicode(read_assets("column-picker.js")).tag(sync=True)
+    _esm = make_module_trait("column-picker.js")
     columns: Any = t.List().tag(sync=True)
     types: Any = t.List(list(COLUMN_TYPES)).tag(sync=True)
     error = t.Unicode().tag(sync=True)  # why the last change was refused

@@ -16,7 +16,7 @@ from ..formatting import format_error
 from ..state import State
 from ..state.picture import Picture
 from ..state.settings import DEFAULT_SETTINGS, OPTION_DEFAULTS
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.helpers import make_row, set_visible
 from ..widgets.job import Job, ProgressReporter
 from ..widgets.markup import render_note
@@ -38,7 +38,7 @@ _LABELS = {
 class CodeBox(anywidget.AnyWidget):
     """Code with a copy button. While `value` is empty the last code shows, but cannot be copied."""
 
-    _esm = t.Unicode(read_assets("code-box.js")).tag(sync=True)
+    _esm = make_module_trait("code-box.js")
     value = t.Unicode().tag(sync=True)
 
 

@@ -17,7 +17,7 @@ from ...plotting.ticks import compute_linear_ticks, format_tick
 from ...tables import Prepared
 from ..state import State
 from ..state.picture import Picture
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.chart import Chart, FrontendScale
 from ..widgets.markup import render_note
 from ..widgets.view import View
@@ -50,7 +50,7 @@ class PointerEvent(NamedTuple):
 class Canvas(anywidget.AnyWidget):
     """The frontend of the scatter plot. `frame` holds everything that changes with the fit."""
 
-    _esm = t.Unicode(read_assets(*SCRIPTS)).tag(sync=True)
+    _esm = make_module_trait(*SCRIPTS)
     axes: Any = t.List().tag(sync=True, **w.widget_serialization)
     framing = t.Dict().tag(sync=True)
     points = t.Bytes().tag(sync=True)  # (n, 2) float32

@@ -13,7 +13,7 @@ from ...plotting.fitted_rows import get_incomplete_mask
 from ..formatting import format_number
 from ..state import State
 from ..state.picture import Picture
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.markup import render_note, render_swatch, render_text
 from ..widgets.view import View
 
@@ -21,7 +21,7 @@ from ..widgets.view import View
 class _LegendHTML(anywidget.AnyWidget):
     """HTML that sends the `key` and the new `name` of each cluster that the user renames."""
 
-    _esm = t.Unicode(read_assets("legend.js")).tag(sync=True)
+    _esm = make_module_trait("legend.js")
     value = t.Unicode().tag(sync=True)
     max_name_length = t.Int(MAX_NAME_LENGTH).tag(sync=True)
 

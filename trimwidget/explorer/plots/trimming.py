@@ -11,7 +11,7 @@ from ...plotting.ticks import compute_linear_ticks, format_tick
 from ...plotting.trimming import FRACTION_LABEL, FRACTION_TICKS, compute_score_curve, rank_rows
 from ..state import State
 from ..state.picture import Picture
-from ..widgets.assets import read_assets
+from ..widgets.assets import make_module_trait
 from ..widgets.view import View
 from .row_view import MARK_TRAITS, encode_marks, handle_row_message
 
@@ -19,9 +19,7 @@ _SCORE_TICK_COUNT = 8
 
 
 class TrimmingCanvas(anywidget.AnyWidget):
-    _esm = t.Unicode(read_assets("scatter-paint.js", "scatter-tooltip.js", "trimming.js")).tag(
-        sync=True
-    )
+    _esm = make_module_trait("scatter-paint.js", "scatter-tooltip.js", "trimming.js")
     frame = t.Dict().tag(sync=True)
 
 

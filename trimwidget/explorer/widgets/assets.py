@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 from weakref import WeakSet
 
 import anywidget
@@ -24,6 +25,11 @@ _STYLED_STATES: WeakSet[State] = WeakSet()
 def read_assets(*names: str) -> str:
     """The named files, concatenated: an anywidget module cannot import sibling modules."""
     return "\n".join((_ASSET_DIRECTORY / name).read_text(encoding="utf-8") for name in names)
+
+
+def make_module_trait(*names: str) -> Any:
+    """A widget's `_esm`, from files of which the last exports `defineWidget(...)`."""
+    return t.Unicode(read_assets("define-widget.js", *names)).tag(sync=True)
 
 
 class _Stylesheet(anywidget.AnyWidget):

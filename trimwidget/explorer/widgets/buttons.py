@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ..state import State
 from ..state.picture import Picture
-from .assets import read_assets
+from .assets import make_module_trait
 from .markup import render_table, render_text
 
 _NO_ATTRIBUTES = Markup()
@@ -18,7 +18,7 @@ _NO_ATTRIBUTES = Markup()
 class ClickableHTML(anywidget.AnyWidget):
     """HTML in which a click on a `render_button` button calls `on_click(*key)`."""
 
-    _esm = t.Unicode(read_assets("clickable-html.js")).tag(sync=True)
+    _esm = make_module_trait("clickable-html.js")
     value = t.Unicode().tag(sync=True)
 
     def __init__(self, state: State, on_click: Callable[..., object]) -> None:

@@ -7,7 +7,7 @@ import anywidget
 import traitlets as t
 
 from ...tables import limits
-from .assets import read_assets
+from .assets import make_module_trait
 
 _CHUNK_BYTES = 2 * limits.MEGABYTE
 
@@ -18,7 +18,7 @@ type ErrorHandler = Callable[[Exception], None]
 class Upload(anywidget.AnyWidget):
     """A button and drop zone that ends in `on_file(name, content)` or in `on_error(error)`."""
 
-    _esm = t.Unicode(read_assets("upload.js")).tag(sync=True)
+    _esm = make_module_trait("upload.js")
     label = t.Unicode("Upload a file…").tag(sync=True)
     hint = t.Unicode(
         "or drop one here: CSV, Excel, SPSS, Stata, SAS, ARFF, Parquet or a saved analysis, "
@@ -62,7 +62,7 @@ class Download(anywidget.AnyWidget):
     If `make_file` returns None, the button stays busy until `send_file` is called.
     """
 
-    _esm = t.Unicode(read_assets("download.js")).tag(sync=True)
+    _esm = make_module_trait("download.js")
     label = t.Unicode().tag(sync=True)
 
     def __init__(

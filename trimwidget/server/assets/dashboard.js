@@ -7,6 +7,7 @@ import { POLL_INTERVAL_MILLISECONDS, createSession, fetchSession, getSessionId, 
 const HEARTBEAT_TIMEOUT_MILLISECONDS = 5000;
 const MAX_RESUMABLE_OUTAGE_MILLISECONDS = 10_000; // after a longer outage the WebSocket may be half-open
 const RENDER_TIMEOUT_MILLISECONDS = 30_000;
+const RESTORATION_POLL_MILLISECONDS = 10;
 const RENDER_TIMEOUT_KEY = "trimwidget.renderTimeout";
 const NAVIGATION_TIMEOUT_MILLISECONDS = 10_000;
 
@@ -22,14 +23,9 @@ addEventListener("beforeunload", (event) => {
 });
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-function startVoila(modelId) {
+function startVoila() {
   const config = document.getElementById("jupyter-config-data");
   config.textContent = JSON.stringify({ ...JSON.parse(config.textContent), kernelId: getSessionId() });
-  const output = document.createElement("script");
-  output.type = "application/vnd.voila.cell-output+json";
-  const view = { version_major: 2, version_minor: 0, model_id: modelId };
-  output.textContent = JSON.stringify({ data: { "application/vnd.jupyter.widget-view+json": view }, metadata: {}, trusted: true });
-  document.getElementById("tw-output").append(output);
   // Voila starts in a listener for the load event, which may have fired already.
   window.addEventListener = (type, listener, options) => {
     if (type === "load" && document.readyState === "complete") setTimeout(listener);
@@ -39,21 +35,18 @@ function startVoila(modelId) {
 }
 
 // Voila never retries a failed startup. The timeout doubles with each reload, for slow networks.
-function waitUntilRendered() {
+async function renderExplorer(modelId) {
   const timeout = Number(sessionStorage.getItem(RENDER_TIMEOUT_KEY) ?? RENDER_TIMEOUT_MILLISECONDS);
   const timer = setTimeout(() => {
     sessionStorage.setItem(RENDER_TIMEOUT_KEY, 2 * timeout);
     needsReload = true;
   }, timeout);
-  return new Promise((resolve) => {
-    const observer = new MutationObserver(() => {
-      if (!document.querySelector(".tw-dashboard")) return;
-      observer.disconnect();
-      clearTimeout(timer);
-      resolve();
-    });
-    observer.observe(document.getElementById("tw-output"), { childList: true, subtree: true });
-  });
+  // Voila's own renderer waits only 2 s for the models, which a busy computer exceeds.
+  while (!window.jupyterapp?.widgetManager?.restoredStatus) await sleep(RESTORATION_POLL_MILLISECONDS);
+  const manager = window.jupyterapp.widgetManager;
+  const { luminoWidget } = await manager.create_view(await manager.get_model(modelId));
+  luminoWidget.constructor.attach(luminoWidget, document.getElementById("tw-output"));
+  clearTimeout(timer);
 }
 
 function onConnectionStatus(_, status) {
@@ -92,9 +85,9 @@ if (session === null) {
   showBanner("failed");
 } else {
   showBanner("starting");
-  startVoila(session.model_id);
+  startVoila();
   monitorConnection();
-  await waitUntilRendered();
+  await renderExplorer(session.model_id);
   isRendered = true;
   if (session.wasExpired) showBanner(session.is_restored ? "restored" : "reset");
   else hideBanner();

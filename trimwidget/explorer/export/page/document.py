@@ -21,7 +21,14 @@ from ...widgets.assets import read_assets
 from .content import HistogramContent, ScatterContent
 from .stops import choose_stops, fit_stops, get_stop_index
 
-_SCRIPTS = (*SCRIPTS, "page-axes.js", "page-scatter.js", "page-histogram.js", "page.js")
+_SCRIPTS = (
+    "define-widget.js",
+    *SCRIPTS,
+    "page-axes.js",
+    "page-scatter.js",
+    "page-histogram.js",
+    "page.js",
+)
 
 
 def encode_page(

@@ -21,7 +21,7 @@ from ...plots.colouring import colour_rows
 from ...plots.row_view import MARK_TRAITS, encode_marks
 from ...state import State
 from ...state.picture import Picture
-from ...widgets.assets import read_assets
+from ...widgets.assets import make_module_trait
 from ...widgets.helpers import set_dropdown_options, set_visible
 from ...widgets.markup import render_note
 from ...widgets.view import View
@@ -32,7 +32,7 @@ _INSET = 0.08
 
 
 class MatrixCanvas(anywidget.AnyWidget):
-    _esm = t.Unicode(read_assets("scatter-paint.js", "matrix.js")).tag(sync=True)
+    _esm = make_module_trait("scatter-paint.js", "matrix.js")
     names = t.List(t.Unicode()).tag(sync=True)
     points = t.Bytes().tag(sync=True)  # float32 pairs, panel after panel; a panel is a unit square
     frame = t.Dict().tag(sync=True)

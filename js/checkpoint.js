@@ -37,4 +37,4 @@ function initialize({ model }) {
   startDownload();
 }
 
-export default { initialize };
+export default defineWidget({ initialize });
