@@ -96,13 +96,13 @@ def read_columns(
     return [columns[name] for name in names]
 
 
-def hide_identifying_values(column: Column, weights: Array | None, min_row_count: int) -> Column:
-    """`column` without the levels that could identify a row. `weights` are frequencies."""
+def hide_identifying_values(column: Column, rows: Array, min_row_count: int) -> Column:
+    """`column` without the levels that could identify one of `rows`."""
     if column.is_quantity or not column.levels or column.omission_reason:
         return column
     if not column.is_clustered and _PERSONAL_NAME.search(split_words(column.name)):
         return replace(column, omission_reason="may be personal")
-    is_listed = np.bincount(column.codes, weights, len(column.levels) + 1)[:-1] >= min_row_count
+    is_listed = np.bincount(column.codes[rows], None, len(column.levels) + 1)[:-1] >= min_row_count
     if is_listed.all():
         return column
     if not is_listed.any():

@@ -47,13 +47,14 @@ class Description:
         check_cancelled: Callable[[], None] = lambda: None,
     ) -> None:
         if min_row_count > 1:
-            weights = groups.weights if groups.has_frequencies else None
-            columns = [hide_identifying_values(one, weights, min_row_count) for one in columns]
+            columns = [
+                hide_identifying_values(one, groups.all_rows, min_row_count) for one in columns
+            ]
         self.columns = [column for column in columns if not column.omission_reason]
         self.omissions = {c.name: c.omission_reason for c in columns if c.omission_reason}
         self.groups, self.min_row_count = groups, min_row_count
         self.titles = [format_cluster(label, cluster_names) for label in groups.labels]
-        self.is_too_small = [groups.count_rows(rows) < min_row_count for rows in groups.rows]
+        self.is_too_small = [len(rows) < min_row_count for rows in groups.rows]
         self._check_cancelled = check_cancelled
         self.get_statistics: Callable[[Column], Statistics] = cache(
             lambda column: compute_statistics(column, groups, min_row_count)

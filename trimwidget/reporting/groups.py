@@ -38,10 +38,6 @@ class Groups:
     def total_weights(self) -> Array:
         return np.array([self.weights[rows].sum() for rows in self.rows])
 
-    def count_rows(self, rows: Array) -> float:
-        """The number of observations that `rows` stand for."""
-        return float(self.weights[rows].sum()) if self.has_frequencies else len(rows)
-
     def draw_sample(self, max_size: int) -> Sample:
         """A seeded sample, in which a large group is drawn in proportion to its rows' weights."""
         rng, parts = np.random.default_rng(0), []

@@ -92,11 +92,11 @@ def compute_statistics(column: Column, groups: Groups, min_row_count: int = 1) -
     names += [ZERO] * (column.type == ZERO_INFLATED)
     table = np.full((len(groups.rows) + 1, len(names) + 1), np.nan)
     for result, rows in zip(table, [*groups.rows, groups.all_rows], strict=True):
-        if groups.count_rows(rows) < min_row_count:
+        if len(rows) < min_row_count:
             continue
         is_missing = np.isnan(column.values[rows])
         result[-1] = np.average(is_missing, weights=groups.weights[rows])
-        if groups.count_rows(rows := rows[~is_missing]) < min_row_count:
+        if len(rows := rows[~is_missing]) < min_row_count:
             continue
         values, weights, entries = column.values[rows], groups.weights[rows], []
         if not groups.has_frequencies:

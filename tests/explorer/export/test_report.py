@@ -62,8 +62,10 @@ def test_the_report_has_every_part_and_no_external_resource(explore_settled, sav
 
 
 @pytest.mark.parametrize("suffix", ["html", "xlsx"])
-def test_no_row_is_disclosed_unless_asked(explore_settled, save_report, customers, suffix):
-    explorer = explore_settled(customers, alpha=0.004, columns=["x", "y"])
+@pytest.mark.parametrize("weight", [None, "households"])
+def test_no_row_is_disclosed_unless_asked(explore_settled, save_report, customers, suffix, weight):
+    customers = customers.assign(households=1000)
+    explorer = explore_settled(customers, alpha=1 / 240, columns=["x", "y"], weight=weight)
     text = save_report(explorer, suffix)
     assert not re.search("secret|977,?778|777,?70", text)
     assert "fewer than 5 rows, so not described" in text and "other levels" in text
