@@ -124,13 +124,23 @@ def _describe_scaling(prepared: Prepared) -> Iterator[str]:
     # The formulas are stated above, so only the sentence on standardization is kept.
     unused = np.full(len(names), np.nan)
     linear = replace(scaling, log_offsets=unused, asinh_cofactors=unused)
-    if standardization := linear.describe(names):
-        standardization = standardization.replace("MAD", _MAD_DEFINITION)
-        yield standardization.replace(" is ", " was " if scaling.is_linear.all() else " was then ")
-        if prepared.schema.has_type(ORDINAL).sum() > 1:
-            yield "Ordinal columns with the same step shared one scale."
-    elif scaling.is_linear.all():
-        yield "The columns were neither transformed nor scaled."
+    if not (standardization := linear.describe(names)):
+        yield "The columns were neither transformed nor scaled." * bool(scaling.is_linear.all())
+        return
+    types = prepared.schema.types
+    if CONTINUOUS in types or ZERO_INFLATED in types:
+        verb = "was" if scaling.is_linear.all() else "was then"
+        subject = "numeric column that is not ordinal" if ORDINAL in types else "numeric column"
+        standardization = standardization.replace("numeric column is", f"{subject} {verb}")
+        yield standardization.replace("MAD", _MAD_DEFINITION)
+    if ZERO_INFLATED in types:
+        yield "For a zero-inflated column, these statistics excluded the zeros."
+    if ORDINAL in types:
+        pooling = ", pooled over the columns with the same step" * (types.count(ORDINAL) > 1)
+        yield (
+            "Each ordinal column was centred on its mean and divided by its standard deviation"
+            f"{pooling}."
+        )
 
 
 def _describe_model(parameters: dict[str, Any], fit: Fit) -> Iterator[str]:
@@ -205,6 +215,8 @@ def _describe_trimming(parameters: dict[str, Any], fit: Fit, prepared: Prepared)
             f"The fraction α = {fit.alpha:.6g} of the {unit} that fitted worst was trimmed "
             f"({format_count(fit.n_trimmed)}{partial})."
         )
+        if np.isnan(prepared.original).any():
+            yield "For trimming, the scores of incomplete rows were calibrated to complete rows."
     else:
         yield "No row was trimmed."
     if fit.family.trims_cells:

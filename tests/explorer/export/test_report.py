@@ -204,3 +204,19 @@ def test_the_method_paragraph_states_what_was_done(explore, options, present, ab
     text = explore(tw.datasets.wholesale(), **options).describe_method()
     assert [part for part in present if part not in text] == []
     assert [part for part in absent if part in text] == []
+
+
+def test_the_method_paragraph_states_the_scaling_of_each_column_type(explore_settled):
+    table, ratings = tw.datasets.anes96(), ["party", "own_position"]
+    codes = table[ratings].apply(lambda column: column.cat.codes)
+    explorer = explore_settled(table, k=2, columns=ratings, scale="robust", effort="quick")
+    scaling, text = explorer.state.prepared.scaling, explorer.describe_method()
+    np.testing.assert_allclose(scaling.centres, codes.mean())
+    np.testing.assert_allclose(scaling.spreads, codes.var(ddof=0).mean() ** 0.5)
+    assert "on its mean and divided by its standard deviation, pooled" in text
+    assert "median" not in text and "calibrated" not in text
+    table.loc[0, "party"] = np.nan
+    explorer = explore_settled(table, k=2, columns=["party", "population"], scale="robust")
+    text = explorer.describe_method()
+    assert "that is not ordinal was centred on its median" in text and "pooled" not in text
+    assert "excluded the zeros" in text and "incomplete rows were calibrated" in text
