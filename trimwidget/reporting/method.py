@@ -65,15 +65,18 @@ class MethodParagraph(str):
 
 
 def write_method(
-    estimator: Any, fit: Fit, prepared: Prepared, is_suggested: bool = False
+    estimator: Any, fit: Fit, prepared: Prepared, suggested_k: int | None, proposal_rank: int | None
 ) -> MethodParagraph:
-    """How `estimator` gave `fit` from `prepared`. Blank lines separate the references."""
+    """How `estimator` gave `fit` from `prepared`. Blank lines separate the references.
+
+    `suggested_k` is that of Suggest's first proposal, if it ran, and `proposal_rank` is the fit's.
+    """
     parameters = estimator.get_params()
     sentences = [
         *_describe_table(prepared),
         *_describe_model(parameters, fit),
         *_describe_trimming(parameters, fit, prepared),
-        *_describe_search(parameters, fit, is_suggested),
+        *_describe_search(parameters, fit, suggested_k, proposal_rank),
     ]
     paragraph = " ".join(" ".join(sentences).split())
     references = [text for citation, text in _REFERENCES.items() if citation in paragraph]
@@ -228,16 +231,22 @@ def _describe_trimming(parameters: dict[str, Any], fit: Fit, prepared: Prepared)
         )
 
 
-def _describe_search(parameters: dict[str, Any], fit: Fit, is_suggested: bool) -> Iterator[str]:
+def _describe_search(
+    parameters: dict[str, Any], fit: Fit, suggested_k: int | None, proposal_rank: int | None
+) -> Iterator[str]:
     seed = f"random seed {parameters['random_state']}"
-    if is_suggested:
+    if suggested_k is not None:
+        outcome = "This fit is none of its proposals."
+        if proposal_rank is not None:
+            proposal = "one of its alternatives" if proposal_rank else "that proposal"
+            outcome = f"This fit, with its scaling and settings, is {proposal}."
         yield (
-            "The number of clusters and the model's settings were chosen from the data by "
-            f"trimwidget's Suggest, which compares many fitted models ({seed})."
+            "From the data, trimwidget's Suggest compared many fitted models and proposed "
+            f"k = {suggested_k} ({seed}). {outcome}"
         )
-    elif parameters["init"] is not None:
+    if proposal_rank is None and parameters["init"] is not None:
         yield "The initial values were the solution of an earlier search."
-    else:
+    elif proposal_rank is None:
         effort = parameters["effort"]
         yield f"The solution was the best of a search from many starts ({effort} effort, {seed})."
     if not fit.converged:

@@ -196,7 +196,6 @@ def test_invalid_options_are_named(explore_settled, save_report, blobs):
         ),
         ({"method": "skew_normal", "effort": "quick"}, ["1 skew direction", "Neykov, N."], ["VVV"]),
         ({"columns": ["Region", "Channel"], "k": 2}, ["every column as categorical"], ["scale"]),
-        ({"k": "auto"}, ["chosen from the data by trimwidget's Suggest"], ["many starts"]),
     ],
 )
 def test_the_method_paragraph_states_what_was_done(explore, options, present, absent):
@@ -220,3 +219,17 @@ def test_the_method_paragraph_states_the_scaling_of_each_column_type(explore_set
     text = explorer.describe_method()
     assert "that is not ordinal was centred on its median" in text and "pooled" not in text
     assert "excluded the zeros" in text and "incomplete rows were calibrated" in text
+
+
+def test_suggest_is_reported_with_its_relation_to_the_fit(explore, save_report):
+    explorer = explore(tw.datasets.wholesale(), k="auto", columns=["Fresh", "Milk"])
+    proposal = f"Suggest compared many fitted models and proposed k = {explorer.k} "
+    text = explorer.describe_method()
+    assert proposal in text and "is that proposal" in text and "many starts" not in text
+    explorer.state.apply_suggestion(1)
+    text = explorer.describe_method()
+    assert proposal in text and "is one of its alternatives" in text
+    explorer.alpha = 0.123
+    text = unescape(save_report(explorer))
+    assert proposal in text and "none of its proposals" in text and "many starts" in text
+    assert explorer.state.suggestion.verdict in text

@@ -96,8 +96,10 @@ def summarize_picture(
 
 def describe_method(state: State) -> MethodParagraph:
     picture = state.wait()
-    is_suggested = state.proposal_rank is not None
-    return write_method(picture.estimator, picture.fit, picture.prepared, is_suggested)
+    suggested_k = state.suggestion.proposals[0].estimator.n_clusters if state.suggestion else None
+    return write_method(
+        picture.estimator, picture.fit, picture.prepared, suggested_k, state.proposal_rank
+    )
 
 
 def find_trimmed_cells(picture: Picture) -> TrimmedCells:

@@ -238,7 +238,7 @@ def _render_checks(state: State, picture: Picture) -> Markup:
     checks = {
         title: _update_labels(picture, one) for title, one in CHECKS.get(picture.fit, {}).items()
     }
-    if state.suggestion and state.proposal_rank is not None:
+    if state.suggestion:
         checks = {"Suggest": _render_paragraph(state.suggestion.verdict)} | checks
     return Markup().join(
         Markup('<div class="check"><h3>{}</h3>{}</div>').format(*item) for item in checks.items()
