@@ -19,23 +19,23 @@ _MAX_LISTED_COLUMNS = 30
 # By in-text citation.
 _REFERENCES = {
     "Arellano-Valle and Genton 2005": "Arellano-Valle, R. B. and Genton, M. G. (2005). On "
-    "fundamental skew distributions. Journal of Multivariate Analysis 96(1), 93–116.",
+    "fundamental skew distributions. Journal of Multivariate Analysis 96, 93–116.",
     "Celeux and Govaert 1995": "Celeux, G. and Govaert, G. (1995). Gaussian parsimonious "
-    "clustering models. Pattern Recognition 28(5), 781–793.",
+    "clustering models. Pattern Recognition 28, 781–793.",
     "Cuesta-Albertos et al. 1997": "Cuesta-Albertos, J. A., Gordaliza, A. and Matrán, C. (1997). "
-    "Trimmed k-means: an attempt to robustify quantizers. Annals of Statistics 25(2), 553–576.",
+    "Trimmed k-means: an attempt to robustify quantizers. Annals of Statistics 25, 553–576.",
     "Fritz et al. 2013": "Fritz, H., García-Escudero, L. A. and Mayo-Iscar, A. (2013). A fast "
     "algorithm for robust constrained clustering. Computational Statistics & Data Analysis 61, "
     "124–136.",
     "García-Escudero et al. 2008": "García-Escudero, L. A., Gordaliza, A., Matrán, C. and "
     "Mayo-Iscar, A. (2008). A general trimming approach to robust cluster analysis. Annals of "
-    "Statistics 36(3), 1324–1345.",
+    "Statistics 36, 1324–1345.",
     "Neykov et al. 2007": "Neykov, N., Filzmoser, P., Dimova, R. and Neytchev, P. (2007). Robust "
     "fitting of mixtures using the trimmed likelihood estimator. Computational Statistics & Data "
-    "Analysis 52(1), 299–308.",
+    "Analysis 52, 299–308.",
     "Raymaekers and Rousseeuw 2024": "Raymaekers, J. and Rousseeuw, P. J. (2024). The cellwise "
     "minimum covariance determinant estimator. Journal of the American Statistical Association "
-    "119(548), 2610–2621.",
+    "119, 2610–2621.",
 }
 _TYPE_MODELS = {
     ORDINAL: "ordinal, with each value standing for its rounding interval",
