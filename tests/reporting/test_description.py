@@ -106,6 +106,14 @@ def test_a_rule_has_the_weighted_precision_and_recall_of_its_text_on_all_rows(rn
         assert rule.recall == pytest.approx(true_weight / weights[labels == group].sum())
 
 
+def test_a_rule_compares_many_ordered_levels_with_a_threshold():
+    codes = np.arange(600) % 24
+    grades = pd.Categorical.from_codes(codes, list("zyxwvutsrqponmlkjihgfedc"), ordered=True)
+    description = describe({"grade": grades}, codes // 12)
+    rules = [description.find_rule(group) for group in range(2)]
+    assert [(str(rule), *rule[2:]) for rule in rules] == [("grade ≤ o", 1, 1), ("grade > o", 1, 1)]
+
+
 def test_rules_are_as_good_as_the_best_node_of_a_tree_of_depth_three():
     table = tw.datasets.ais().select_dtypes("number")
     labels = tw.TrimmedKMeans(5, alpha=0, scale="robust", random_state=0).fit_predict(table)

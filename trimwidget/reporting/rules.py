@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.typing import Array
+from ..preprocessing.schema import ORDINAL
 from .columns import OTHER_LEVELS, Column
 from .contrasts import Distribution
 from .formatting import format_decimal, format_fraction, join_words, shorten_level
@@ -34,9 +35,11 @@ class Condition(NamedTuple):
         return is_listed if self.operator == "is" else ~is_listed & ~np.isnan(values)
 
     def __str__(self) -> str:
-        levels = [shorten_level(self.column.levels[i]) for i in self.levels]
+        if self.column.has_numbers and not self.levels:
+            return f"{self.column.name} {self.operator} {format_decimal(self.threshold)}"
+        indices = self.levels or [int(self.threshold)]
+        levels = [shorten_level(self.column.levels[i]) for i in indices]
         operand = levels[0] if len(levels) == 1 else f"({join_words(levels, 'or')})"
-        operand = operand if levels else format_decimal(self.threshold)
         return f"{self.column.name} {self.operator} {operand}"
 
 
@@ -129,11 +132,17 @@ def _list_conditions(
     column, order = distribution.column, np.flatnonzero(totals[1])
     if len(order) < 2:
         return
-    if not column.is_quantity:
+    # Sets of levels are easier to read, and can express every split of a few ordered levels.
+    uses_threshold = column.is_quantity or (
+        column.type == ORDINAL
+        and len(column.levels) > 2 * _MAX_CONDITION_LEVELS + 1
+        and OTHER_LEVELS not in column.levels
+    )
+    if not uses_threshold:
         order = order[np.argsort(-totals[0, order] / totals[1, order], kind="stable")]
     cumulative = totals[:, order].cumsum(axis=1)
     heads = np.divide(*(cumulative[:, :-1] + offsets))
-    if column.is_quantity:
+    if uses_threshold:
         values = distribution.values[order]
         tails = np.divide(*(cumulative[:, -1:] - cumulative[:, :-1] + offsets))
         for operator, scores in (("≤", heads), (">", tails)):
@@ -142,6 +151,7 @@ def _list_conditions(
             first = worse[worse < best].max(initial=-1) + 1
             last = worse[worse > best].min(initial=len(scores))
             threshold = _round_between(float(values[first]), float(values[last]))
+            threshold = threshold if column.has_numbers else values[best]
             yield scores[best], Condition(column, operator, threshold)
         return
     for count, score in enumerate(heads, start=1):
