@@ -109,6 +109,15 @@ def test_every_kind_of_column_is_described():
     assert result["age", "missing"] == 0.5 and result["tags", "['a']"] == 1
 
 
+def test_date_objects_and_periods_are_described_as_timestamps_are():
+    dates = pd.Series(pd.to_datetime(["2020-05-01", None, "2021-01-01", "2022-12-31"]))
+    table = pd.DataFrame({"stamp": dates, "date": dates.dt.date, "period": dates.dt.to_period("D")})
+    result = tw.describe_clusters(table, [0, 0, 1, 1])
+    assert result.loc["stamp", 0].to_dict() == {"2020": 1, "2021": 0, "2022": 0, "missing": 0.5}
+    for name in ("date", "period"):
+        pd.testing.assert_frame_equal(result.loc[name], result.loc["stamp"])
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [

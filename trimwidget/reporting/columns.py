@@ -144,7 +144,9 @@ def _read_column(
         return _set_levels(column, codes, [*map(_format_level, numbers)])
     if given_type not in (None, CATEGORICAL, ORDINAL):
         raise ValueError(f"Column {name!r} holds {kind}, so its type cannot be {given_type!r}.")
-    if cells.dtype.kind == "M":
+    if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("date", "datetime"):
+        cells = pd.to_datetime(cells, errors="coerce", utc=True)
+    if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         cells = cells.dt.strftime("%Y" if cells.dt.year.nunique() > 2 else "%Y-%m")
     elif kind == roles.DATES:
         return Column(name, CONTINUOUS, np.where(cells.isna(), np.nan, 0.0), has_numbers=False)
