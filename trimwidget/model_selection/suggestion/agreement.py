@@ -13,17 +13,25 @@ from .sample import compute_neighbour_radii, find_distinct_rows
 
 # Reichardt and Bornholdt's resolution. Newman's value, 1, cuts any large cloud into many parts.
 RESOLUTION = 0.3
-MODULARITY_WEIGHT = 1.0
+# The modularity's share of the score. The agreement has the rest.
+MODULARITY_WEIGHT = 0.8
 # Two partitions with a higher Rand index count as the same.
 MIN_SAME_INDEX = 0.9
-CLOSE_DIFFERENCE = 0.03  # of two scores
+CLOSE_DIFFERENCE = 0.01  # of two scores
+# The ridge is a fraction of the mean local variance. It bounds the stretch of a discrete column.
+_WHITENING_STEPS, _WHITENING_RIDGE = 3, 0.05
+
+
+def _encode_partitions(partitions: Sequence[Array]) -> tuple[Array, Array]:
+    """An indicator column for each cluster, and the index of each partition's first column."""
+    blocks = [labels[:, None] == np.unique(labels) for labels in partitions]
+    starts = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
+    return np.hstack(blocks, dtype=np.float32), starts
 
 
 def compute_rand_indices(partitions: Sequence[Array]) -> Array:
     """The (m, m) adjusted Rand indices of m labellings of the same rows."""
-    blocks = [labels[:, None] == np.unique(labels) for labels in partitions]
-    starts = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
-    indicators = np.hstack(blocks, dtype=np.float32)
+    indicators, starts = _encode_partitions(partitions)
     counts, n = (indicators.T @ indicators).astype(float), len(indicators)
     pairs = np.add.reduceat(np.add.reduceat(counts * (counts - 1), starts), starts, axis=1)
     totals = pairs.diagonal()
@@ -43,11 +51,17 @@ class NeighbourGraph:
         self._adjacency = is_edge.astype(np.float32) + is_edge.T
         self._degrees = self._adjacency.sum(axis=1)
 
-    def compute_modularity(self, labels: Array) -> float:
-        indicators = (labels[:, None] == np.unique(labels)).astype(np.float32)
+    def compute_local_covariance(self, points: Array) -> Array:
+        """The covariance of `points`' differences along the edges, with a mean variance of 1."""
+        scatter = (points.T * self._degrees) @ points - points.T @ (self._adjacency @ points)
+        return scatter / max(scatter.diagonal().mean(), 1e-300)
+
+    def compute_modularities(self, indicators: Array, starts: Array) -> Array:
+        """(m,), for m partitions in the form that `_encode_partitions` returns."""
         total = self._degrees.sum()
-        inside = (self._adjacency @ indicators * indicators).sum() / total
-        return float(inside - RESOLUTION * np.square(self._degrees @ indicators / total).sum())
+        inside = (self._adjacency @ indicators * indicators).sum(axis=0) / total
+        volumes = self._degrees @ indicators / total
+        return np.add.reduceat(inside - RESOLUTION * volumes**2, starts).astype(float)
 
     def cut(self, ks: Sequence[int], check_cancelled: Callable[[], None]) -> list[dict[int, Array]]:
         """The partitions of Ward's tree and of spectral clustering, each by k."""
@@ -62,6 +76,19 @@ class NeighbourGraph:
         ]
 
 
+def build_graphs(points: Array) -> tuple[NeighbourGraph, NeighbourGraph]:
+    """The graph of `points`, and that of coordinates in which its edges have no main direction.
+
+    Neighbours mostly share a group, so their differences estimate the covariance within groups
+    with no labels (Art, Gnanadesikan and Kettenring 1982). A common factor then hides no gap.
+    """
+    whitened_graph = graph = NeighbourGraph(points)
+    for _ in range(_WHITENING_STEPS):
+        variances, axes = np.linalg.eigh(whitened_graph.compute_local_covariance(points))
+        whitened_graph = NeighbourGraph(points @ axes / np.sqrt(variances + _WHITENING_RIDGE))
+    return graph, whitened_graph
+
+
 def _assign_by_pivots(vectors: Array) -> Array:
     """Labels from (n, k) eigenvectors, with no random start (Damle, Minden and Ying 2019)."""
     pivots = qr(vectors.T, mode="r", pivoting=True)[1][: vectors.shape[1]]
@@ -69,8 +96,14 @@ def _assign_by_pivots(vectors: Array) -> Array:
     return np.abs(vectors @ left @ right).argmax(axis=1)
 
 
+def compute_modularities(partitions: Sequence[Array], graphs: Sequence[NeighbourGraph]) -> Array:
+    """Each partition's mean modularity in the `graphs`."""
+    indicators, starts = _encode_partitions(partitions)
+    return np.mean([graph.compute_modularities(indicators, starts) for graph in graphs], axis=0)
+
+
 def score_partitions(
-    partitions: Sequence[Array], methods: Sequence[str], graph: NeighbourGraph
+    partitions: Sequence[Array], methods: Sequence[str], graphs: Sequence[NeighbourGraph]
 ) -> tuple[Array, Array]:
     """Each partition's score, and the Rand indices of all pairs.
 
@@ -81,6 +114,6 @@ def score_partitions(
         np.where(names == name, 0.0, indices[:, names == name].max(axis=1))
         for name in dict.fromkeys(methods)
     ]
-    modularities = np.array([graph.compute_modularity(labels) for labels in partitions])
+    modularities = compute_modularities(partitions, graphs)
     agreement = np.sum(agreements, axis=0) / (len(agreements) - 1)
-    return agreement + MODULARITY_WEIGHT * modularities, indices
+    return (1 - MODULARITY_WEIGHT) * agreement + MODULARITY_WEIGHT * modularities, indices

@@ -1,7 +1,7 @@
 """The candidates: Gaussian mixtures of several structures, and their ranking."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import attrgetter
@@ -13,12 +13,13 @@ from ..._utils.typing import Array
 from ...data import Data
 from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...fit import Fit
-from ...models.likelihood import compute_bic
+from ...models.likelihood import compute_aic, compute_bic
 from .agreement import (
     MIN_SAME_INDEX,
     MODULARITY_WEIGHT,
     RESOLUTION,
-    NeighbourGraph,
+    build_graphs,
+    compute_modularities,
     compute_rand_indices,
     score_partitions,
 )
@@ -28,7 +29,9 @@ from .sample import Sample
 STRUCTURES = ("EII", "VII", "VVI", "EEE", "VEE", "VVV")
 # Large values are spaced out, because partitions for neighbouring ones agree in any table.
 _USUAL_KS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15)
-_MAX_K, _SHORTLIST_LENGTH = 30, 5
+_MAX_K = 30
+# The search ends after this many values of k above the bound of BIC.
+_MAX_UNSUPPORTED_KS = 2
 # It only keeps a covariance from becoming singular.
 _MAX_EIGENVALUE_RATIO = 1000.0
 # Beyond this, correlations cost too much time to estimate.
@@ -55,15 +58,16 @@ class CandidateSearch:
         check_cancelled: Callable[[], None],
     ) -> None:
         self._sample, self._seed, self._check_cancelled = sample, seed, check_cancelled
-        self._graph, self._points = NeighbourGraph(sample.points), Data(sample.points)
+        self._graphs, self._points = build_graphs(sample.points), Data(sample.points)
+        self._is_restricted, graph = ks is not None, self._graphs[-1]
         self._candidates: list[Candidate] = []
         # For a k whose fits all have a tiny cluster. They neither give nor get agreement.
         self._fallbacks: dict[int, Candidate] = {}
         self._votes: list[dict[int, Array]] = []
-        max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, self._graph.distinct_count)
+        max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, graph.distinct_count)
         self.ks = [k for k in ks or range(_MAX_K + 1) if 1 < k <= max_k]  # most promising first
         if self.ks:
-            self._votes = self._graph.cut(self.ks, check_cancelled)
+            self._votes = graph.cut(self.ks, check_cancelled)
             self.ks = self._sort_ks() if ks else self._select_ks()
 
     def _sort_ks(self) -> list[int]:
@@ -71,13 +75,38 @@ class CandidateSearch:
         return [k for _, k in sorted(zip(-scores, self._votes[0], strict=True))]
 
     def _select_ks(self) -> list[int]:
-        """The best few of `_USUAL_KS`, and of the values around a k with one clear partition."""
+        """`_USUAL_KS`, and the values around a k with one clear partition."""
         leader = self._sort_ks()[0]
         is_clear = compute_rand_indices([v[leader] for v in self._votes])[0, 1] > MIN_SAME_INDEX
         ks = [k for k in self.ks if k in _USUAL_KS or (is_clear and abs(k - leader) <= 1)]
         self._votes = [{k: votes[k] for k in ks} for votes in self._votes]
-        ks = self._sort_ks()
-        return [k for index, k in enumerate(ks) if index < _SHORTLIST_LENGTH or k <= 3]
+        return self._sort_ks()
+
+    def iter_ks(self) -> Iterator[int]:
+        """The most promising k, and then the others in ascending order. Fit each before the next."""
+        yield from self.ks[:1]
+        ks = sorted(self.ks)
+        for index, k in enumerate(ks):
+            max_k = self._find_max_k()
+            unsupported_count = sum(previous > max_k for previous in ks[:index])
+            if k != self.ks[0] and (self._is_restricted or unsupported_count < _MAX_UNSUPPORTED_KS):
+                yield k
+
+    def _find_max_k(self) -> int:
+        """BIC's number of components. A group takes at least one, so it bounds their number.
+
+        The irrelevant columns' share of the parameters has only AIC's penalty: BIC's would
+        outweigh a group in the other columns.
+        """
+        rows_per_weight = self._sample.effective_size / self._sample.data.n
+        relevant_fraction = self._sample.is_relevant.mean()
+
+        def compute_criterion(one: Candidate) -> float:
+            aic = compute_aic(one.fit.objective, one.fit.n_parameters or 0, rows_per_weight)
+            return aic + relevant_fraction * (one.bic - aic)
+
+        splits = [one for one in self._candidates if one.fit.k > 1]
+        return min(splits, key=compute_criterion).fit.k if splits else _MAX_K
 
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
@@ -119,28 +148,19 @@ class CandidateSearch:
             ranking = [(min(singles, key=attrgetter("bic")), MODULARITY_WEIGHT * (1 - RESOLUTION))]
         if splits:
             scores, indices = self._score(splits)
-            self._promote_refinement(splits, scores, indices)
+            max_k = self._find_max_k()
             for k in {one.fit.k for one in splits}:
                 members = [i for i, one in enumerate(splits) if one.fit.k == k]
                 best = max(members, key=scores.__getitem__)
                 same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
-                ranking.append((min(same, key=attrgetter("bic")), float(scores[best])))
+                score = float(scores[best]) - (k > max_k)  # below every supported k
+                ranking.append((min(same, key=attrgetter("bic")), score))
         for k in self._fallbacks.keys() - {one.fit.k for one in splits}:
-            modularity = self._graph.compute_modularity(self._fallbacks[k].fit.nearest)
+            modularity = float(
+                compute_modularities([self._fallbacks[k].fit.nearest], self._graphs)[0]
+            )
             ranking.append((self._fallbacks[k], MODULARITY_WEIGHT * modularity))
         return sorted(ranking, key=lambda pair: -pair[1])
-
-    def _promote_refinement(self, splits: list[Candidate], scores: Array, indices: Array) -> None:
-        """Rank the best partition below one that adds a small, separate cluster to it.
-
-        The Rand index hardly notices such a cluster, but it raises the modularity.
-        """
-        best = int(scores[: len(splits)].argmax())
-        modularities = [self._graph.compute_modularity(one.fit.nearest) for one in splits]
-        rivals = np.flatnonzero(indices[best, : len(splits)] > MIN_SAME_INDEX)
-        rival = max(rivals, key=modularities.__getitem__, default=best)
-        if splits[rival].fit.k > splits[best].fit.k:
-            scores[rival] = np.nextafter(scores[best], np.inf)
 
     def _score(self, candidates: Sequence[Candidate]) -> tuple[Array, Array]:
         """For the candidates, and then the votes."""
@@ -149,7 +169,7 @@ class CandidateSearch:
         for index, votes in enumerate(self._votes):
             partitions += votes.values()
             methods += [f"vote {index}"] * len(votes)
-        return score_partitions(partitions, methods, self._graph)
+        return score_partitions(partitions, methods, self._graphs)
 
 
 def _select_structures(n: int, p: int, k: int, has_zeros: bool) -> Sequence[str]:

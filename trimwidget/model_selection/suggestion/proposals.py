@@ -30,7 +30,7 @@ from .description import (
 from .sample import Sample
 
 # An alternative's score is lowered by this multiple of its Rand index with an earlier proposal.
-_SIMILARITY_PENALTY = 0.5
+_SIMILARITY_PENALTY = 0.2
 # Reweighting starts from this much more trimming than the isolated rows need, and alpha is no more.
 _MAX_EXTRA_ALPHA = 0.1
 _MAX_REWEIGHTED_ROWS = 20_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import replace
+from itertools import chain
 from typing import Any
 
 from ..._utils.validation import check_option, make_generator
@@ -61,12 +62,12 @@ class ProposalSearch:
         )
 
     def run(self, reports_preliminary: bool = False) -> Suggestion:
-        ks, leader = list(self._candidates.ks), None
+        ks, leader = self._candidates.iter_ks(), None
         if self._ks is None or 1 in self._ks:
-            ks.insert(0 if self._evidence == "none" else len(ks), 1)
+            ks = chain([1], ks) if self._evidence == "none" else chain(ks, [1])
         for index, k in enumerate(ks):
             self._candidates.fit(k)
-            self._fraction = (index + 2) / (len(ks) + 2)
+            self._fraction = (index + 2) / (len(self._candidates.ks) + 3)
             if reports_preliminary and (ranking := self._rank()) and ranking[0][0] is not leader:
                 leader = ranking[0][0]
                 self._report_preliminary(self._make_suggestion(ranking[:1]))
