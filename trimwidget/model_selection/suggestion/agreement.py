@@ -14,7 +14,7 @@ from .sample import compute_neighbour_radii, find_distinct_rows
 # Reichardt and Bornholdt's resolution. Newman's value, 1, cuts any large cloud into many parts.
 RESOLUTION = 0.3
 # The modularity's share of the score. The agreement has the rest.
-MODULARITY_WEIGHT = 0.8
+MODULARITY_WEIGHT = 0.85
 # Two partitions with a higher Rand index count as the same.
 MIN_SAME_INDEX = 0.9
 CLOSE_DIFFERENCE = 0.01  # of two scores

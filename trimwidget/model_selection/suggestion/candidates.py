@@ -121,7 +121,7 @@ class CandidateSearch:
         options["c"] = _MAX_EIGENVALUE_RATIO
         start_fits: list[Fit] = []
         has_zeros = data.encoding is not None and not np.isnan(data.encoding.zeros).all()
-        structures = _select_structures(size, data.numeric_count, k, has_zeros)
+        structures = _select_structures(size, data.numeric_count, k)
         for structure in structures:
             self._check_cancelled()
             estimator = TrimmedGaussianMixture(k, covariance_type=structure, **options)
@@ -131,7 +131,7 @@ class CandidateSearch:
                 start_fits = start_fits or [_evaluate(data, one, structures) for one in starts]
                 fits = (estimator.preview(data, start) for start in start_fits)
                 fit = max(fits, key=attrgetter("objective"))
-                if has_zeros and structure == "EEE" and fit.binds:
+                if has_zeros and _is_nearly_singular(fit):
                     continue  # imputing nearly collinear amounts hardly converges
             bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
             # The neighbour graph cannot separate fewer than log₂(n) rows from the others.
@@ -172,15 +172,21 @@ class CandidateSearch:
         return score_partitions(partitions, methods, self._graphs)
 
 
-def _select_structures(n: int, p: int, k: int, has_zeros: bool) -> Sequence[str]:
-    """For n rows with p numbers each. With zero-inflated columns, only one covariance is full."""
+def _select_structures(n: int, p: int, k: int) -> Sequence[str]:
+    """For n rows with p numbers each."""
     if p < 2:
         return STRUCTURES[: p + 1]
     if p > min(n / 2, _MAX_CORRELATED_COLUMNS):
         return [code for code in STRUCTURES if code.endswith("I")]
-    if has_zeros:
-        return STRUCTURES[: STRUCTURES.index("EEE") + 1]
     return [code for code in STRUCTURES if code != "VVV" or k * (p + 2) <= n]
+
+
+def _is_nearly_singular(fit: Fit) -> bool:
+    """Whether a cluster's correlations take its eigenvalues to half the maximum ratio."""
+    covariances = fit.parameters["covariances"]
+    spreads = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
+    eigenvalues = np.linalg.eigvalsh(covariances / spreads[:, :, None] / spreads[:, None])
+    return bool(np.any(2 * eigenvalues[:, -1] > _MAX_EIGENVALUE_RATIO * eigenvalues[:, 0]))
 
 
 def _evaluate(data: Data, start: dict[str, Array], structures: Sequence[str]) -> Fit:

@@ -19,7 +19,7 @@ from .columns import find_dependent_columns, get_observed, standardize
 from .sample import Sample
 
 # The z-scores from which the evidence is weak and strong.
-_WEAK_Z, _STRONG_Z = 3.5, 6.0
+_WEAK_Z, _STRONG_Z = 3.0, 6.0
 # The comparison ends after the first number of tables if z is already twice `_STRONG_Z`.
 _MIN_REPLICATES, _MAX_REPLICATES = 6, 20
 _MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0
@@ -27,7 +27,7 @@ _MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0
 _PRIOR_ROWS = 50
 # In log-likelihood per row. No group is exactly a copula, so a tiny excess is no evidence.
 _MIN_SPREAD = 0.025
-_MODE_COUNT, _CALIBRATION_STEPS, _CALIBRATION_ROWS = 11, 4, 3000
+_MODE_COUNT = 11
 
 
 def assess_evidence(
@@ -131,27 +131,14 @@ def _iter_reference_tables(
     margins = [np.sort(get_observed(column)) for column in values.T]
     margins = [_make_unimodal(m) if is_continuous[j] else m for j, m in enumerate(margins)]
     spreads = np.nanstd(values, axis=0) / [margin.std() or 1.0 for margin in margins]
-
-    def draw_table(correlations: Array, count: int) -> Array:
-        eigenvalues, vectors = np.linalg.eigh(correlations)
-        root = vectors * np.sqrt(eigenvalues.clip(min=1e-9))
-        root /= np.linalg.norm(root, axis=1, keepdims=True)
-        levels = ndtr(root @ rng.standard_normal((len(root), count)))
-        pairs = zip(margins, levels, strict=True)
-        table = np.transpose([m[(u * len(m)).astype(int).clip(max=len(m) - 1)] for m, u in pairs])
-        is_missing = np.isnan(values)[rng.integers(len(values), size=count)]
-        return np.where(is_missing, np.nan, table * spreads)
-
-    def correlate(table: Array) -> Array:
-        scores = np.nan_to_num(standardize(table))
-        return scores.T @ scores / len(scores)
-
-    # Margins that are not normal weaken the copula's correlations, which are raised to make up.
-    target = correlate(values)
-    correlations = target.copy()
-    for _ in range(_CALIBRATION_STEPS):
-        np.fill_diagonal(correlations, 1.0)
-        correlations += target - correlate(draw_table(correlations, _CALIBRATION_ROWS))
+    is_missing, scores = np.isnan(values), np.nan_to_num(standardize(values))
+    is_observed = (~is_missing).astype(float)
+    correlations = scores.T @ scores / (is_observed.T @ is_observed).clip(min=1)
     np.fill_diagonal(correlations, 1.0)
+    eigenvalues, vectors = np.linalg.eigh(correlations)
+    root = vectors * np.sqrt(eigenvalues.clip(min=1e-9))
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
     while True:
-        yield draw_table(correlations, len(values))
+        pairs = zip(margins, ndtr(root @ rng.standard_normal(values.T.shape)), strict=True)
+        table = np.transpose([m[(u * len(m)).astype(int).clip(max=len(m) - 1)] for m, u in pairs])
+        yield np.where(is_missing, np.nan, table * spreads)
