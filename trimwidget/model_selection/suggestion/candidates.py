@@ -17,7 +17,6 @@ from ...models.likelihood import compute_aic, compute_bic
 from .agreement import (
     MIN_SAME_INDEX,
     MODULARITY_WEIGHT,
-    RESOLUTION,
     build_graphs,
     compute_modularities,
     compute_rand_indices,
@@ -30,8 +29,10 @@ STRUCTURES = ("EII", "VII", "VVI", "EEE", "VEE", "VVV")
 # Large values are spaced out, because partitions for neighbouring ones agree in any table.
 _USUAL_KS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15)
 _MAX_K = 30
-# The search ends after this many values of k above the bound of BIC.
+# The search ends after this many values of k above the bound of ICL.
 _MAX_UNSUPPORTED_KS = 2
+# More components must lower ICL by this much: very strong evidence on Kass and Raftery's scale.
+_MIN_ICL_GAIN = 10.0
 # It only keeps a covariance from becoming singular.
 _MAX_EIGENVALUE_RATIO = 1000.0
 # Beyond this, correlations cost too much time to estimate.
@@ -45,6 +46,7 @@ class Candidate:
     structure: str
     fit: Fit  # of the sample
     bic: float
+    icl: float  # see `_compute_icl`
 
 
 class CandidateSearch:
@@ -93,20 +95,10 @@ class CandidateSearch:
                 yield k
 
     def _find_max_k(self) -> int:
-        """BIC's number of components. A group takes at least one, so it bounds their number.
-
-        The irrelevant columns' share of the parameters has only AIC's penalty: BIC's would
-        outweigh a group in the other columns.
-        """
-        rows_per_weight = self._sample.effective_size / self._sample.data.n
-        relevant_fraction = self._sample.is_relevant.mean()
-
-        def compute_criterion(one: Candidate) -> float:
-            aic = compute_aic(one.fit.objective, one.fit.n_parameters or 0, rows_per_weight)
-            return aic + relevant_fraction * (one.bic - aic)
-
+        """ICL's number of components. A group takes at least one, so it bounds their number."""
         splits = [one for one in self._candidates if one.fit.k > 1]
-        return min(splits, key=compute_criterion).fit.k if splits else _MAX_K
+        max_icl = min((one.icl for one in splits), default=0.0) + _MIN_ICL_GAIN
+        return min((one.fit.k for one in splits if one.icl <= max_icl), default=_MAX_K)
 
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
@@ -134,18 +126,23 @@ class CandidateSearch:
                 if has_zeros and _is_nearly_singular(fit):
                     continue  # imputing nearly collinear amounts hardly converges
             bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
+            candidate = Candidate(structure, fit, bic, _compute_icl(fit, bic, self._sample))
             # The neighbour graph cannot separate fewer than log₂(n) rows from the others.
             if k == 1 or fit.sizes.min() * size >= int(math.log2(size)) * data.n:
-                self._candidates.append(Candidate(structure, fit, bic))
+                self._candidates.append(candidate)
             elif fit.sizes.min() * size >= MIN_CLUSTER_ROWS * data.n:
-                self._fallbacks.setdefault(k, Candidate(structure, fit, bic))
+                self._fallbacks.setdefault(k, candidate)
 
-    def rank(self) -> list[tuple[Candidate, float]]:
-        """The best candidate for each k that has any, with its score; the highest first."""
+    def rank(self, has_groups: bool) -> list[tuple[Candidate, float]]:
+        """The best candidate for each k that has any, with its score; the highest first.
+
+        Scores lie between 0 and 1, and are lowered by 1 for a k that the rows do not support. One
+        cluster scores 1, or −1 if the table `has_groups`.
+        """
         splits = [one for one in self._candidates if one.fit.k > 1]
         ranking = []
         if singles := [one for one in self._candidates if one.fit.k == 1]:
-            ranking = [(min(singles, key=attrgetter("bic")), MODULARITY_WEIGHT * (1 - RESOLUTION))]
+            ranking = [(min(singles, key=attrgetter("bic")), -1.0 if has_groups else 1.0)]
         if splits:
             scores, indices = self._score(splits)
             max_k = self._find_max_k()
@@ -153,7 +150,7 @@ class CandidateSearch:
                 members = [i for i, one in enumerate(splits) if one.fit.k == k]
                 best = max(members, key=scores.__getitem__)
                 same = (splits[i] for i in members if indices[i, best] >= _MIN_EQUIVALENT_INDEX)
-                score = float(scores[best]) - (k > max_k)  # below every supported k
+                score = float(scores[best]) - (k > max_k)
                 ranking.append((min(same, key=attrgetter("bic")), score))
         for k in self._fallbacks.keys() - {one.fit.k for one in splits}:
             modularity = float(
@@ -170,6 +167,18 @@ class CandidateSearch:
             partitions += votes.values()
             methods += [f"vote {index}"] * len(votes)
         return score_partitions(partitions, methods, self._graphs)
+
+
+def _compute_icl(fit: Fit, bic: float, sample: Sample) -> float:
+    """BIC plus a penalty for uncertain labels (Biernacki, Celeux and Govaert 2000).
+
+    The irrelevant columns' share of the parameters has only AIC's penalty, because BIC's would
+    outweigh a group in the other columns.
+    """
+    rows_per_weight = sample.effective_size / sample.data.n
+    aic = compute_aic(fit.objective, fit.n_parameters or 0, rows_per_weight)
+    entropy = -rows_per_weight * np.log(fit.compute_certainty(sample.data)).sum()
+    return float(aic + sample.is_relevant.mean() * (bic - aic) + 2 * entropy)
 
 
 def _select_structures(n: int, p: int, k: int) -> Sequence[str]:

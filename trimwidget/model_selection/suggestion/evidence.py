@@ -19,7 +19,7 @@ from .columns import find_dependent_columns, get_observed, standardize
 from .sample import Sample
 
 # The z-scores from which the evidence is weak and strong.
-_WEAK_Z, _STRONG_Z = 3.0, 6.0
+_WEAK_Z, _STRONG_Z = 3.5, 6.0
 # The comparison ends after the first number of tables if z is already twice `_STRONG_Z`.
 _MIN_REPLICATES, _MAX_REPLICATES = 6, 20
 _MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0

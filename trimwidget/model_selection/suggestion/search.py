@@ -83,9 +83,7 @@ class ProposalSearch:
         return [self._get_proposal(*pair) for pair in self._rank()]
 
     def _rank(self) -> list[tuple[Candidate, float]]:
-        """The evidence, and not the score, decides whether one cluster comes first or last."""
-        has_groups = self._evidence != "none"
-        return sorted(self._candidates.rank(), key=lambda pair: (pair[0].fit.k > 1) != has_groups)
+        return self._candidates.rank(has_groups=self._evidence != "none")
 
     def _get_proposal(self, candidate: Candidate, score: float) -> Proposal:
         if candidate not in self._proposals:
