@@ -5,36 +5,33 @@ UNPaC (Helgeson, Vock and Bair 2021).
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import islice
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtr, ndtri
 
 from ..._utils.typing import Array
-from ...data import Data
-from ...estimators import TrimmedGaussianMixture, TrimmedKMeans
 from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, Schema
 from .columns import find_dependent_columns, get_observed, standardize
 from .sample import Sample
+from .separation import measure_separation
 
 # The z-scores from which the evidence is weak and strong.
-_WEAK_Z, _STRONG_Z = 3.5, 6.0
-# The comparison ends after the first number of tables if z is already twice `_STRONG_Z`.
-_MIN_REPLICATES, _MAX_REPLICATES = 6, 20
-_MAX_COLUMNS, _MAX_EIGENVALUE_RATIO = 10, 1000.0
+_WEAK_Z, _STRONG_Z = 2.5, 5.0
+_REPLICATE_COUNT, _MAX_COLUMNS = 24, 10
 # A margin is shrunk to the normal distribution with the weight of this many rows.
 _PRIOR_ROWS = 50
 # In log-likelihood per row. No group is exactly a copula, so a tiny excess is no evidence.
-_MIN_SPREAD = 0.025
+_MIN_SPREAD = 0.04
 _MODE_COUNT = 11
 
 
 def assess_evidence(
-    sample: Sample, schema: Schema, k: int, seed: int, check_cancelled: Callable[[], None]
+    sample: Sample, schema: Schema, k: int, check_cancelled: Callable[[], None]
 ) -> str:
     """Return "strong", "weak" or "none". `k` is the most promising number of clusters."""
-    z = compute_z_score(sample, schema, k, seed, check_cancelled)
+    z = compute_z_score(sample, schema, k, check_cancelled)
     if z > _WEAK_Z:
         return "strong" if z > _STRONG_Z else "weak"
     # Categorical columns are independent within a cluster, but a trait can also relate them.
@@ -44,7 +41,7 @@ def assess_evidence(
 
 
 def compute_z_score(
-    sample: Sample, schema: Schema, k: int, seed: int, check_cancelled: Callable[[], None]
+    sample: Sample, schema: Schema, k: int, check_cancelled: Callable[[], None]
 ) -> float:
     """By how many standard deviations the sample splits better than the reference tables."""
     values, is_continuous = _select_columns(sample, schema)
@@ -53,18 +50,18 @@ def compute_z_score(
         ((np.arange(size := sample.effective_size) + 0.5) * len(values) / size).astype(int)
     ]
     values[0, np.isnan(values).all(axis=0)] = 0.0
-    ks = [2, max(k, 4)]
-    observed, replicates = _measure_separation(values, ks, seed), []
-    rng = np.random.default_rng(seed)
-    for table in _iter_reference_tables(values, is_continuous, rng):
+    rng = np.random.default_rng(0)  # `random_state` must not change the verdict
+    references = islice(_iter_reference_tables(values, is_continuous, rng), _REPLICATE_COUNT)
+    tables = np.array(
+        [np.nan_to_num(one - np.nanmean(one, axis=0)) for one in (values, *references)]
+    )
+    gains = []
+    for cluster_count in (2, max(k, 4)):
         check_cancelled()
-        replicates.append(_measure_separation(table, ks, seed))
-        if len(replicates) in (_MIN_REPLICATES, _MAX_REPLICATES):
-            spreads = np.std(replicates, axis=0, ddof=1).clip(min=_MIN_SPREAD)
-            z = np.subtract(observed, np.mean(replicates, axis=0)) / spreads
-            if z.max() > 2 * _STRONG_Z or len(replicates) == _MAX_REPLICATES:
-                break
-    return float(z.max())
+        gains.append(measure_separation(tables, cluster_count, rng))
+    observed, *replicates = np.hstack(gains)
+    spreads = np.std(replicates, axis=0, ddof=1).clip(min=_MIN_SPREAD)
+    return float(np.max((observed - np.mean(replicates, axis=0)) / spreads))
 
 
 def _select_columns(sample: Sample, schema: Schema) -> tuple[Array, Array]:
@@ -84,25 +81,6 @@ def _select_columns(sample: Sample, schema: Schema) -> tuple[Array, Array]:
         means = np.bincount(codes, components[is_observed, 0]) / np.bincount(codes).clip(min=1)
         values[is_observed, j] = means[codes]
     return standardize(values[:, is_used]), schema.has_type(CONTINUOUS)[is_used]
-
-
-def _measure_separation(values: Array, ks: list[int], seed: int) -> list[float]:
-    """For each k, how far k-means and a tied mixture improve on one group, in log-likelihood."""
-    points = np.nan_to_num(standardize(values)) * np.nanstd(values, axis=0)
-    data, total = Data(points), points.T @ points / len(points)
-    ridge = (total.trace() / len(total) / _MAX_EIGENVALUE_RATIO + 1e-9) * np.eye(len(total))
-    log_spread = np.linalg.slogdet(total + ridge)[1] / 2
-    options: dict[str, Any] = {"alpha": 0.0, "random_state": seed, "n_jobs": 1}
-    gains = []
-    for k in (min(k, data.standardize().distinct.n) for k in ks):
-        fit = TrimmedKMeans(k, **options).preview(data)
-        residuals = points - fit.centres[fit.nearest]
-        within = residuals.T @ residuals / data.n
-        gains.append(log_spread - np.linalg.slogdet(within + ridge)[1] / 2)
-        mixture = TrimmedGaussianMixture(k, covariance_type="tied", **options)
-        fit = mixture.set_params(c=_MAX_EIGENVALUE_RATIO).preview(data)
-        gains.append(log_spread + fit.objective / data.n)
-    return gains
 
 
 def _make_unimodal(cells: Array) -> Array:

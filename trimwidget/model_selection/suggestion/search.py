@@ -57,9 +57,7 @@ class ProposalSearch:
             self._sample, self._ks, self._seed, self._report_progress
         )
         k = self._candidates.ks[0] if self._candidates.ks else 2
-        self._evidence = assess_evidence(
-            self._sample, prepared.schema, k, self._seed, self._report_progress
-        )
+        self._evidence = assess_evidence(self._sample, prepared.schema, k, self._report_progress)
 
     def run(self, reports_preliminary: bool = False) -> Suggestion:
         ks, leader = self._candidates.iter_ks(), None
