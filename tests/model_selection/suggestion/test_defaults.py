@@ -12,6 +12,7 @@ import trimwidget as tw
 from trimwidget import datasets
 from trimwidget.model_selection import find_proposals
 from trimwidget.model_selection.suggestion.agreement import compute_rand_indices
+from trimwidget.model_selection.suggestion.separation import measure_separation
 from trimwidget.tables import prepare
 
 
@@ -38,10 +39,41 @@ def test_the_geysers_and_the_wines_get_their_known_k():
     assert 3 in [one.fit.k for one in find_proposals(prepare(load_wine().data)).proposals]
 
 
-def test_the_order_of_the_rows_changes_nothing():
+def test_the_seed_and_the_order_of_the_rows_change_nothing():
     notes = datasets.swissbank()
-    expected, shuffled = (tw.suggest(rows) for rows in (notes, notes.sample(frac=1)))
+    expected = tw.suggest(notes)
+    shuffled = tw.suggest(notes.sample(frac=1, random_state=1), random_state=1)
     pd.testing.assert_frame_equal(shuffled[["k", "criterion"]], expected[["k", "criterion"]])
+
+
+def test_separation_gains_equal_the_estimators(rng):
+    tables = np.array([blobs(300, 3, k=2, seed=seed, spacing=4) for seed in range(2)])
+    for X, gains in zip(tables, measure_separation(tables, 2, rng), strict=True):
+        k_means = tw.TrimmedKMeans(2, alpha=0, random_state=0).fit(X).fit_
+        residuals = X - k_means.centres[k_means.nearest]
+        ratio = np.linalg.det(np.cov(X.T)) / np.linalg.det(np.cov(residuals.T))
+        mixture = tw.TrimmedGaussianMixture(alpha=0, covariance_type="tied", c=100, random_state=0)
+        single, split = (mixture.set_params(n_clusters=k).fit(X).objective_ for k in (1, 2))
+        assert gains == pytest.approx([np.log(ratio) / 2, (split - single) / len(X)], abs=0.02)
+
+
+@pytest.mark.parametrize("zero_fraction", [0, 0.25])
+def test_a_common_factor_hides_no_groups(rng, zero_fraction):
+    mask, classes = make_blocks(rng, 600, 9)
+    logarithms = 3 * mask + rng.normal(5, 1.5, (600, 1)) + rng.normal(0, 0.6, mask.shape)
+    model = tw.select_model(np.exp(logarithms) * (rng.random(mask.shape) >= zero_fraction))
+    assert model.n_clusters == 3 and adjusted_rand_score(classes, model.fit_.nearest) > 0.9
+
+
+def test_a_flat_group_beside_a_narrow_one_is_not_split(rng):
+    prices = np.append(rng.integers(199, 400, 160), np.full(40, 999))
+    assert tw.suggest(pd.DataFrame({"price": prices, "kg": rng.normal(3, 0.5, 200)}))["k"][0] == 2
+
+
+def test_missing_cells_add_no_evidence(rng):
+    X = rng.normal(size=(500, 8)) + 2 * rng.normal(size=(500, 1))
+    table = tw.suggest(np.where(rng.random(X.shape) < 0.3, np.nan, X), ks=[1, 2])
+    assert table.attrs["evidence"] == "none"
 
 
 def test_uniform_noise_opens_with_one_group_and_offers_a_segmentation(rng):

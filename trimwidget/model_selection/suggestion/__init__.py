@@ -95,8 +95,8 @@ def suggest(
 
     `X`, `columns`, `column_types` and `weight` are as for `explore`, and `X` may be an explorer.
     The `options` are `scale` (a dictionary of transforms by column; by default they are chosen),
-    `ks` (by default 1 and the six most promising up to 30), `constraint`, `random_state` and
-    `progress_callback`.
+    `ks` (by default from 1 to at most 30), `constraint`, `random_state` (of the proposed
+    estimators; it changes no choice) and `progress_callback`.
 
     The result has `k`, `covariance_type`, `alpha`, `cell_alpha`, `c`, `contamination` (the
     estimated fraction of outliers), `criterion` (lower is better), `reason` and `proposal`, whose

@@ -56,10 +56,9 @@ class CandidateSearch:
         self,
         sample: Sample,
         ks: Sequence[int] | None,
-        seed: int,
         check_cancelled: Callable[[], None],
     ) -> None:
-        self._sample, self._seed, self._check_cancelled = sample, seed, check_cancelled
+        self._sample, self._check_cancelled = sample, check_cancelled
         self._graphs, self._points = build_graphs(sample.points), Data(sample.points)
         self._is_restricted, graph = ks is not None, self._graphs[-1]
         self._candidates: list[Candidate] = []
@@ -85,7 +84,7 @@ class CandidateSearch:
         return self._sort_ks()
 
     def iter_ks(self) -> Iterator[int]:
-        """The most promising k, and then the others in ascending order. Fit each before the next."""
+        """The most promising k, then the others in ascending order. Fit each before the next."""
         yield from self.ks[:1]
         ks = sorted(self.ks)
         for index, k in enumerate(ks):
@@ -103,7 +102,8 @@ class CandidateSearch:
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
         data, size = self._sample.data, self._sample.effective_size
-        options: dict[str, Any] = {"alpha": 0.0, "random_state": self._seed, "n_jobs": 1}
+        # The seed is fixed so that a close call does not depend on the caller's `random_state`.
+        options: dict[str, Any] = {"alpha": 0.0, "random_state": 0, "n_jobs": 1}
         partitions = [np.zeros(data.n, int)]
         if k > 1:
             partitions = [TrimmedKMeans(k, **options).preview(self._points).nearest]

@@ -53,9 +53,7 @@ class ProposalSearch:
         self._report_progress()
         self._sample = make_sample(self._prepared, rows)
         self._report_progress()
-        self._candidates = CandidateSearch(
-            self._sample, self._ks, self._seed, self._report_progress
-        )
+        self._candidates = CandidateSearch(self._sample, self._ks, self._report_progress)
         k = self._candidates.ks[0] if self._candidates.ks else 2
         self._evidence = assess_evidence(self._sample, prepared.schema, k, self._report_progress)
 
