@@ -12,6 +12,7 @@ import trimwidget as tw
 from trimwidget import datasets
 from trimwidget.model_selection import find_proposals
 from trimwidget.model_selection.suggestion.agreement import compute_rand_indices
+from trimwidget.model_selection.suggestion.sample import draw_rows
 from trimwidget.model_selection.suggestion.separation import measure_separation
 from trimwidget.tables import prepare
 
@@ -105,6 +106,13 @@ def test_a_rare_distant_group_is_a_cluster(rng, size):
     model = tw.select_model(X)
     assert model.n_clusters == 3 and model.alpha <= 0.01 and model.cell_alpha == 0
     assert adjusted_rand_score(classes, model.fit_.nearest) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sample_holds_a_rare_group_in_proportion(seed):
+    X = np.random.default_rng(seed).normal(size=(10_000, 3))
+    X[:150, 1] += 12
+    assert np.count_nonzero(draw_rows(prepare(X)) < 150) == pytest.approx(15, abs=1)
 
 
 def test_irrelevant_columns_hide_no_groups_and_are_not_named(rng):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from ..._utils.typing import Array
@@ -44,17 +45,27 @@ class Sample:
 def draw_rows(prepared: Prepared) -> Array:
     """Row indices, repeated in proportion to their weights.
 
-    The sample is systematic in the sorted rows, so that their order does not matter.
+    The sample is systematic in the sorted rows, so that their order does not matter. It follows
+    the leaves of a k-d tree, so that a small, distant group gets its share of the rows.
     """
     data = prepared.to_data()
     count = int(min(data.sample_size, _MAX_ROWS))
     rows = np.flatnonzero(data.row_weights)
     if data.weights is None:
         rows = rows[sample_rows(len(rows), _MAX_SORTED_ROWS)]
+    order = np.arange(len(rows))
     if len(rows) <= _MAX_SORTED_ROWS:
         rows = rows[np.lexsort(prepared.original[rows].T[::-1])]
-    ends = data.row_weights[rows].cumsum()
-    return rows[ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))]
+        if len(rows) > count:
+            points = np.nan_to_num(_standardize_originals(prepared.original[rows]))
+            order = KDTree(points, balanced_tree=False).indices
+    ends = data.row_weights[rows[order]].cumsum()
+    return rows[np.sort(order[ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))])]
+
+
+def _standardize_originals(values: Array) -> Array:
+    """`standardize` for values of any magnitude, whose squares could overflow."""
+    return standardize(values / np.nan_to_num(np.abs(values)).max(axis=0).clip(min=1e-300))
 
 
 def drop_isolated_rows(prepared: Prepared, rows: Array) -> Array:
@@ -62,8 +73,7 @@ def drop_isolated_rows(prepared: Prepared, rows: Array) -> Array:
     values = prepared.original[rows][:, prepared.schema.has_type(CONTINUOUS)]
     if not values.size:
         return rows
-    magnitudes = np.nan_to_num(np.abs(values)).max(axis=0).clip(min=1e-300)
-    return rows[~_find_isolated_rows(embed(standardize(values / magnitudes)))]
+    return rows[~_find_isolated_rows(embed(_standardize_originals(values)))]
 
 
 def make_sample(prepared: Prepared, rows: Array) -> Sample:
