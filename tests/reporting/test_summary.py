@@ -121,3 +121,15 @@ def test_levels_distinguish_clusters():
     assert (
         "30 rows (60%); a: yes (100%), b: up (100%)\n    Rule: a is yes (precision 100%" in summary
     )
+
+
+def test_a_binary_column_is_described_as_text():
+    table = tw.datasets.faithful().assign(geometry=[b"\xff\x01", b"a", None, b"a"] * 68)
+    statistics = tw.explore(table, k=2).describe_clusters()
+    assert statistics.loc[("geometry", "missing"), "all"] == 0.25
+
+
+def test_the_scaling_of_ordinal_columns_is_stated():
+    model = tw.TClust(2, scale="robust", column_types={"party": "ordinal"}, effort="quick")
+    summary = model.fit(tw.datasets.anes96()[["party", "age"]]).summary()
+    assert "ordinal column uses its mean" in str(summary)

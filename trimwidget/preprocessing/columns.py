@@ -98,6 +98,11 @@ def can_cluster(column: pd.Series) -> bool:
     return get_kind(column) in ("numbers", "true or false")
 
 
+def to_text(column: pd.Series) -> pd.Series:
+    """The column as text, with its missing cells. `astype` alone would fail on binary cells."""
+    return (column.map(str, "ignore") if column.dtype == object else column).astype(str)
+
+
 def to_numbers(column: pd.Series) -> np.ndarray:
     """The column as floats, NaN where a cell is missing or is a word."""
     if not can_cluster(column):

@@ -153,7 +153,7 @@ class Scaling:
             formulas[j] = f"asinh({names[j]} / {self.asinh_cofactors[j]:.6g})"
         return formulas
 
-    def describe(self, names: Sequence[str]) -> str:
+    def describe(self, names: Sequence[str], types: Sequence[str] = ()) -> str:
         """Sentences that state every transform, for a caption; empty if there is none."""
         formulas = self.format_transforms(names)
         sentences = []
@@ -165,6 +165,8 @@ class Scaling:
         if self.centres.any() or (self.spreads != 1).any():
             method = _STANDARDIZATIONS.get(self.name, "centred and divided by its spread")
             sentences.append(f"Each numeric column is {'then ' * len(sentences)}{method}.")
+            if "ordinal" in types and self.name in _STANDARDIZATIONS:
+                sentences.append("An ordinal column uses its mean and a pooled SD instead.")
         return " ".join(sentences)
 
     def _select(self, columns: Positions) -> tuple[Array, ...]:

@@ -19,6 +19,7 @@ from ..preprocessing.columns import (
     name_keys,
     split_words,
     to_numbers,
+    to_text,
 )
 from ..preprocessing.schema import CATEGORICAL, COLUMN_TYPES, CONTINUOUS, MAX_LEVELS, ORDINAL
 from ..tables import Prepared, roles
@@ -151,7 +152,7 @@ def _read_column(
     elif kind == roles.DATES:
         return Column(name, CONTINUOUS, np.where(cells.isna(), np.nan, 0.0), has_numbers=False)
     elif kind != "categories":  # an object column may hold unsortable values
-        cells = cells.astype(str).where(cells.notna())
+        cells = to_text(cells)
     codes, levels = pd.factorize(cells, sort=True)
     column = Column(name, ORDINAL if column_type == ORDINAL else CATEGORICAL, np.zeros(0))
     return _set_levels(column, codes, [*map(str, levels.tolist())])

@@ -88,7 +88,8 @@ def summarize_fit(
     if skipped:
         facts["Not clustered"] = list_names(f"{name} ({why})" for name, why in skipped.items())
     if fit.standardizer.p:
-        facts["Scaling"] = (preprocessor and preprocessor.scaling.describe(names)) or "none"
+        scaling = preprocessor and preprocessor.scaling.describe(names, preprocessor.schema.types)
+        facts["Scaling"] = scaling or "none"
     title = f"{type(estimator).__name__}({_format_parameters(estimator, fit)})"
     facts |= _get_facts(fit, names, preprocessor)
     if description is None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._utils.typing import Array
-from ..preprocessing.columns import column_names, get_kind, split_words, to_numbers
+from ..preprocessing.columns import column_names, get_kind, split_words, to_numbers, to_text
 from ..preprocessing.schema import (
     CATEGORICAL,
     CONTINUOUS,
@@ -128,7 +128,7 @@ def _infer_defaults(name: str, column: pd.Series) -> ColumnDefaults:
         values = values[~np.isin(values, find_missing_codes(values))] if values.size else values
         levels, counts = np.unique(values, return_counts=True)
     else:
-        frequencies = column.dropna().astype(str).value_counts().sort_index()
+        frequencies = to_text(column).value_counts().sort_index()
         levels, counts = frequencies.index.to_numpy(), frequencies.to_numpy()
     if len(levels) < 2:
         return ColumnDefaults(column_type, "constant" if len(levels) else "empty")

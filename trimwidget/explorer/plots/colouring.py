@@ -15,7 +15,7 @@ from ...plotting.colouring import (
     mark_trimmed_rows,
     quantize_values,
 )
-from ...preprocessing.columns import get_kind, locate_columns, to_numbers
+from ...preprocessing.columns import get_kind, locate_columns, to_numbers, to_text
 from ...tables import Prepared
 from ..formatting import format_value
 from ..palette import PALETTE, TRIMMED_COLOUR
@@ -58,7 +58,7 @@ def colour_by_column(prepared: Prepared, name: str) -> Colouring:
 def encode_categories(column: pd.Series, max_count: int) -> tuple[np.ndarray, list[str]]:
     """Codes and labels of the `max_count` most frequent values; the last label is for the rest."""
     if get_kind(column) == "text":  # object columns may hold unsortable values
-        column = column.astype(str).where(column.notna())
+        column = to_text(column)
     codes, values = pd.factorize(column, sort=True)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     most_frequent = np.sort(np.argsort(-counts, kind="stable")[:max_count])

@@ -3,6 +3,7 @@
 import ipywidgets as w
 import numpy as np
 
+from ....preprocessing.columns import to_text
 from ....tables import Prepared, column_names
 from ...plots.colouring import encode_categories
 from ...state import State
@@ -75,6 +76,6 @@ def _guess_label_column(prepared: Prepared) -> int | None:
     for j in range(prepared.frame.shape[1]):
         if j not in prepared.positions:
             column = prepared.frame.iloc[::step, j]
-            if 1 < column.astype(str).nunique() <= min(_MAX_LABELS, len(column) // 2):
+            if 1 < to_text(column).nunique() <= min(_MAX_LABELS, len(column) // 2):
                 return j
     return None
