@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ...inputs import sample_rows
 from ...tables import Prepared
@@ -12,6 +11,8 @@ from .picture import MATCHING_SAMPLE_SIZE, Picture
 
 class NameMatcher:
     """Gives each name of `reference` to the cluster that shares the most rows with its own.
+
+    The match must be mutual: a cluster with more rows from another one does not get the name.
 
     Every fit is compared with `reference` and not with its predecessor, so the result does not
     depend on the intermediate settings, and a name returns when its cluster does.
@@ -33,10 +34,11 @@ class NameMatcher:
             np.add.at(
                 overlap, (new[is_kept], old[is_kept]), picture.data.row_weights[rows][is_kept]
             )
+            successors = overlap.argmax(axis=0)
             names = frozendict(
-                (int(cluster), names[match])
-                for cluster, match in zip(*linear_sum_assignment(-overlap), strict=True)
-                if match in names and overlap[cluster, match]
+                (cluster, names[match])
+                for cluster, match in enumerate(overlap.argmax(axis=1).tolist())
+                if match in names and overlap[cluster, match] and successors[match] == cluster
             )
         return replace(picture, cluster_names=names)
 
