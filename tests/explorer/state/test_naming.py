@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -10,6 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import trimwidget as tw
+from trimwidget.explorer.state.naming import NameMatcher
 
 NAMES = {0: "Left", 1: "Middle", 2: "Right"}
 
@@ -114,3 +116,27 @@ def test_axes_take_column_names(explorer):
     assert explorer.axes == (2, 0) and explorer.plane.columns == (2, 0)
     with pytest.raises(ValueError, match="'group', which is not a clustered column"):
         explorer.axes = ("x", "group")
+
+
+def test_name_does_not_move_to_a_cluster_that_shares_a_few_rows(explorer):
+    """Left splits in two, one half with a row of Right, while Middle and Right merge."""
+    picture = explorer.state.wait()
+    labels = np.repeat([0, 1, 2, 1], [60, 40, 99, 1])
+    reference = replace(
+        picture, fit=replace(picture.fit, labels=np.repeat([0, 1, 2], [100, 60, 40]))
+    )
+    refitted = replace(picture, fit=replace(picture.fit, labels=labels))
+    assert NameMatcher(reference).assign_names(refitted).cluster_names == {0: "Left", 2: "Middle"}
+
+
+def test_names_are_read_from_the_settled_fit(explorer):
+    explorer.columns = ["y", "z"]
+    explorer.cluster_names |= {1: "Centre"}
+    assert explorer.cluster_names == {0: "Right", 1: "Centre", 2: "Left"}
+
+
+def test_observer_reads_the_displayed_names_without_waiting(explorer):
+    seen = []
+    explorer.observe(lambda change: seen.append(explorer.cluster_names), "cluster_names")
+    explorer.columns = ["y", "z"]
+    assert explorer.busy and seen == [{}]

@@ -102,7 +102,10 @@ class StateTraits(t.HasTraits):
     options = _Delegate[dict[str, Any]]("fit_state")
     picture = _Delegate[Picture | None]("fit_state")
     pinned_picture = _Delegate[Picture | None]("fit_state")
-    cluster_names = _Delegate[Mapping[int, str]]("fit_state")
+    cluster_names = DerivedTrait[Mapping[int, str]](
+        lambda owner: owner._get_cluster_names(),
+        lambda owner, names: setattr(owner.state.fit_state, "cluster_names", names),
+    )
     busy = _Delegate[bool]("fit_state")
     activity = _Delegate[str]("fit_state")
     error = _Delegate[str]("fit_state")
@@ -144,6 +147,26 @@ class StateTraits(t.HasTraits):
     suggestion_progress = _Delegate[float | None]("suggestion_state")
     suggestion_error = _Delegate[str]("suggestion_state")
     auto_suggest = _Delegate[bool]("suggestion_state")
+
+    state: Any
+    _notification_depth = 0
+
+    def notify_change(self, change: Bunch) -> None:
+        self._notification_depth += 1
+        try:
+            super().notify_change(change)
+        finally:
+            self._notification_depth -= 1
+
+    def _get_cluster_names(self) -> Mapping[int, str]:
+        """An explorer waits for the settled fit, whose numbers `to_frame` and an assignment use.
+
+        Observers and a `State` do not wait, as `hold_trait_notifications` reads changed traits.
+        """
+        state = self.state
+        if self is not state and state.busy and not (self._notification_depth or state.is_closed):
+            state.wait()
+        return state.fit_state.cluster_names
 
 
 @contextmanager
