@@ -115,13 +115,19 @@ assert not {{"ipywidgets", "bqplot", "anywidget", "matplotlib"}} & sys.modules.k
         ("settings", "alpha", 5, "alpha=5"),
         ("scoring", "min_cell_gains", [], "min_cell_gains must hold"),
         ("scoring", "min_kept_score", None, "NoneType"),
+        ("scoring", "min_kept_score", float("nan"), "min_kept_score must be finite"),
+        ("scoring", "scale", [0] * 6, "scale must be positive"),
         ("scaling", "spreads", [1], "one per column"),
+        ("scaling", "spreads", [0] * 6, "positive spreads"),
+        ("scaling", "centres", [None] * 6, "finite centres"),
+        ("columns", 0, None, "columns must hold strings"),
+        (None, "missing", "x", "missing='x'"),
         ("cluster_names", "7", "a", "cluster_names"),
     ],
 )
 def test_damaged_file_is_reported(model_path, tmp_path, section, key, value, cause):
     stored = json.loads(model_path.read_bytes())
-    stored[section][key] = value
+    stored.get(section, stored)[key] = value
     (path := tmp_path / "damaged.json").write_text(json.dumps(stored))
     with pytest.raises(ValueError, match=f"damaged.json is damaged.*{cause}"):
         tw.load_model(path)

@@ -52,6 +52,8 @@ class _Statistics(Data):
             self.encoding.level_counts.sum() if self.encoding else 0,
         )
         centre, scale, spread = (_read_array(scoring, k, p) for k in ("centre", "scale", "spread"))
+        if (scale <= 0).any():
+            raise ValueError("scale must be positive")
         self._standardizer = Standardizer(centre, scale, spread, self.encoding)
         self.robust_ranges = _read_array(scoring, "robust_ranges", p, null_value=np.inf)
         self.level_frequencies = _read_array(scoring, "level_frequencies", level_count)
@@ -127,6 +129,8 @@ def make_frozen_fit(
     if not parameters["weights"].max() > 0:
         raise ValueError("weights must have a positive value")
     min_score, no_rows = float(scoring["min_kept_score"]), np.empty(0, np.intp)
+    if stored.get("scoring") and not np.isfinite(min_score):
+        raise ValueError("min_kept_score must be finite")
     fields: dict[str, Any] = {
         "family": family,
         "alpha": float(estimator.alpha),

@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._utils.cluster_names import ClusterNames, check_cluster_names
 from .._utils.validation import check_option
 from ..estimators import (
@@ -78,7 +80,12 @@ def read_preprocessor(description: Mapping[str, Any]) -> Preprocessor:
         raise TypeError(
             f"scaling, column_types and levels must each have {len(names)} items, one per column"
         )
-    missing, codes = description.get("missing", "drop"), description.get("missing_codes", {})
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("columns must hold strings")
+    if not (np.isfinite([scaling.centres, scaling.spreads]).all() and (scaling.spreads > 0).all()):
+        raise TypeError("scaling must have finite centres and positive spreads")
+    missing = check_option("missing", description.get("missing", "drop"), ("keep", "drop"))
+    codes = description.get("missing_codes", {})
     return Preprocessor(names, schema, scaling, description["weight_column"], missing, dict(codes))
 
 
