@@ -8,6 +8,7 @@ import pytest
 from mixed_support import get_arguments, make_table
 
 import trimwidget as tw
+from trimwidget.tables.writing import ENCODERS
 
 pytestmark = pytest.mark.filterwarnings("error::trimwidget.FitWarning")
 TABLE = make_table().round(3)
@@ -123,3 +124,22 @@ def test_estimator_without_preprocessing(convert):
 def test_result_columns_do_not_depend_on_cell_trimming(explorer):
     with closing(tw.explore(TABLE, cell_alpha=0.05, **get_arguments(TABLE))) as other:
         assert other.to_frame().dtypes.equals(explorer.to_frame().dtypes)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("levels", [("none", "-"), ("1.1", "1.10"), ("5%", "$5"), ("NA", "EU")])
+def test_level_does_not_depend_on_the_other_rows_of_its_file(tmp_path, levels, suffix):
+    """A file of one such level alone is read as numbers, or as missing cells."""
+    answers = np.resize([*levels, levels[0], "other"], len(TABLE))
+    table = TABLE[["x"]].fillna(0).assign(answer=answers)
+    model = tw.TClust(3, random_state=0).fit(table)
+    path = tmp_path / f"new.{suffix}"
+    for level in levels:
+        rows = table[table["answer"] == level][:2].reset_index(drop=True)
+        path.write_bytes(ENCODERS[suffix](rows))
+        assert_same_results(tw.label_rows(model, path), tw.label_rows(model, rows))
+
+
+def test_model_must_be_an_estimator(explorer):
+    with pytest.raises(TypeError, match=r"^model has the type DataFrame.*load_model"):
+        tw.label_rows(TABLE, explorer.model)

@@ -17,13 +17,16 @@ from .._utils.text import format_count, format_names
 from .._utils.typing import Array
 from ..data import Data
 from ..estimators import FitWarning
+from ..estimators.base import TrimmedClustering
 from ..fit import TRIMMED
 from ..preprocessing.columns import can_cluster, column_names, get_kind, to_numbers
 from ..preprocessing.preprocessor import Preprocessor, find_usable_rows
 from ..preprocessing.scaling import Scaling
 from ..preprocessing.schema import CONTINUOUS, Schema
 from ..tables import as_frame
+from ..tables.provenance import get_unchanged_source
 from ..tables.results import append_columns, make_result_columns
+from ..tables.source_cells import SourceCells
 
 _MIN_EXPECTED_FRACTION = 0.01  # even at alpha=0, some new rows score below every fitted row
 _SIGNIFICANCE_LEVEL = 0.001
@@ -68,12 +71,18 @@ def describe_name_conflict(frame: pd.DataFrame, result: pd.DataFrame) -> list[st
 
 def compute_labelled_rows(model: Any, table: Any) -> LabelledRows:
     """The result of `label_rows`, with the messages of its warnings."""
+    if not isinstance(model, TrimmedClustering):
+        raise TypeError(
+            f"model has the type {type(model).__name__}, but must be a fitted estimator, such as "
+            "explorer.model or the result of load_model(path)."
+        )
     check_is_fitted(model, "fit_")
     fit, preprocessor = model.fit_, model.preprocessor_ or _make_identity_preprocessor(model)
     frame = (
         as_frame(table) if isinstance(table, str | os.PathLike) else preprocessor.to_frame(table)
     )
     columns = _select_columns(frame, preprocessor)
+    columns |= _restore_levels(frame, columns, preprocessor.schema)
     original, notices = _encode_columns(columns, preprocessor)
     rows = find_usable_rows(original, None, preprocessor.missing)
     quantifier = "one" if preprocessor.missing == "keep" else "each"
@@ -137,6 +146,30 @@ def _select_columns(frame: pd.DataFrame, preprocessor: Preprocessor) -> dict[str
 
 def _fold_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _restore_levels(
+    frame: pd.DataFrame, columns: dict[str, pd.Series], schema: Schema
+) -> dict[str, pd.Series]:
+    """The columns in which the reader may have converted a text level, with that level as typed.
+
+    The reader infers a type from the whole column: "none" alone is missing, and "5%" a number.
+    """
+    levels_by_name = {
+        name: text_levels
+        for (name, column), levels in zip(columns.items(), schema.levels, strict=True)
+        if (text_levels := [level for level in levels if isinstance(level, str)])
+        and (column.dtype not in ("str", "category") or "NA" in levels)
+    }
+    if not levels_by_name or (source := get_unchanged_source(frame)) is None:
+        return {}
+    cells, restored = SourceCells(source), {}
+    for name, levels in levels_by_name.items():
+        column = columns[name]
+        if match := cells.match_column(str(column.name), column, np.arange(len(frame))):
+            typed = match.text.to_pandas().str.strip().set_axis(column.index)
+            restored[name] = column.astype(object).mask(typed.isin(levels), typed)
+    return restored
 
 
 def _encode_columns(
