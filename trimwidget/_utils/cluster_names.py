@@ -21,6 +21,8 @@ def check_cluster_names(names: Any, k: int) -> ClusterNames:
         if not isinstance(name, str):
             raise ValueError(f"cluster_names[{cluster}]={name!r} must be a string.")
         checked[cluster] = text = " ".join(name.split())
+        if text == format_cluster(-1, {}):
+            raise ValueError(f"{text!r} is the name of the trimmed rows. Choose another name.")
         if len(text) > MAX_NAME_LENGTH or {"Cc", "Cs"} & {*map(unicodedata.category, text)}:
             raise ValueError(
                 f"cluster_names[{cluster}]={text!r:.100} must have at most {MAX_NAME_LENGTH} "

@@ -1,6 +1,5 @@
 """Reading a table from a file, whose format is recognized by its content."""
 
-import codecs
 import gzip
 import io
 import re
@@ -171,7 +170,7 @@ def _check_options(decimal: str | None, encoding: str | None, header: int | bool
     if header is not None and (header is True or not isinstance(header, int) or header < 0):
         raise ValueError(f"header={header!r} is not valid. Give a row position from 0, or False.")
     try:
-        codecs.lookup(encoding or "utf-8")
+        "a".encode(encoding or "utf-8")
     except LookupError as error:
         raise ValueError(
             f'encoding={encoding!r} is not known. Give one such as "cp1250".'

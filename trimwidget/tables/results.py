@@ -122,14 +122,15 @@ def predict_clusters(model: Any, new_rows: Any) -> pd.Series:
 def _list_trimmed_columns(
     row_count: int, rows: Array, names: Sequence[str], cell_mask: Array | None
 ) -> Any:
-    """For each row, the `names` of its trimmed cells joined by "; ", or a missing value."""
+    """For each row, the `names` of its trimmed cells joined by "; ".
+
+    A row without any has empty text, so that `dropna` on the labelled table keeps it.
+    """
     if cell_mask is None:
-        return pd.array(pa.nulls(row_count, pa.large_string()), dtype="str")
+        return pd.array(pa.repeat("", row_count), dtype="str")
     counts = _expand_values(row_count, rows, cell_mask.sum(axis=1), 0)
     cells = pa.array(names).take(np.nonzero(cell_mask)[1])
-    lists = pa.ListArray.from_arrays(
-        np.append(0, counts.cumsum()), cells, mask=pa.array(counts == 0)
-    )
+    lists = pa.ListArray.from_arrays(np.append(0, counts.cumsum()), cells)
     return pd.array(pc.binary_join(lists, "; "), dtype="str")
 
 

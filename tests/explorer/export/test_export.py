@@ -178,6 +178,7 @@ def test_saved_tables_and_parameters(explore, method, tmp_path):
         pd.read_csv(explorer.save(tmp_path / "a.csv")),
         pd.read_excel(explorer.save(tmp_path / "a.xlsx"), engine="openpyxl"),
     ):
+        saved["trimmed_columns"] = saved["trimmed_columns"].astype(str).fillna("")
         pd.testing.assert_frame_equal(saved, expected, check_dtype=False)
 
     clusters = pd.read_csv(explorer.save(tmp_path / "b.csv", "parameters"))
@@ -220,3 +221,8 @@ def test_save_refuses_an_unknown_format_and_the_datas_own_file(explore, tmp_path
             with pytest.raises(ValueError, match="overwrite=True"):
                 source.save(target)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("cell_alpha", [0, 0.02])
+def test_dropna_keeps_the_complete_rows_of_a_labelled_table(explore, cell_alpha):
+    assert len(explore(datasets.swissbank(), cell_alpha=cell_alpha).to_frame().dropna()) == 200

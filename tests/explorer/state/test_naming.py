@@ -140,3 +140,8 @@ def test_observer_reads_the_displayed_names_without_waiting(explorer):
     explorer.observe(lambda change: seen.append(explorer.cluster_names), "cluster_names")
     explorer.columns = ["y", "z"]
     assert explorer.busy and seen == [{}]
+
+
+def test_a_cluster_cannot_take_the_name_of_the_trimmed_rows(explorer):
+    with pytest.raises(ValueError, match="trimmed rows"):
+        explorer.cluster_names = {0: "Trimmed"}

@@ -148,3 +148,12 @@ def test_more_columns_than_rows(name, p):
 def test_an_unknown_structure_is_refused():
     with pytest.raises(ValueError, match=r"covariance_type='VIV' is not valid: use 'full' or"):
         TClust(covariance_type="VIV").fit(blobs())
+
+
+@each_code
+@pytest.mark.parametrize("missing_fraction", [0, 0.3])
+def test_a_loose_constraint_does_not_bind(code, missing_fraction):
+    X = blobs(300, 3)
+    X[np.random.default_rng(0).random(len(X)) < missing_fraction, 2] = np.nan
+    model = TrimmedGaussianMixture(3, c=1000, covariance_type=code, effort="quick", random_state=0)
+    assert not model.fit(X).fit_.binds

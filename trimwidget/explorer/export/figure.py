@@ -53,7 +53,9 @@ def draw_figure(
         colouring = colour_rows(prepared, picture, colour_column, posterior_colour_index)
         footnotes = draw_scatter(axes, picture, plane, colouring, ScatterOptions(**options))
     axes.set_title(_format_title(picture), loc="left", fontsize=11)
-    if caption := " ".join([*footnotes, prepared.scaling.describe(prepared.names)]).strip():
+    if caption := " ".join(
+        [*footnotes, prepared.scaling.describe(prepared.names, prepared.schema.types)]
+    ).strip():
         style = {"fontsize": 8, "color": MUTED_COLOUR, **get_text_style(caption)}
         figure.supxlabel(textwrap.fill(caption, 130), **style)
     return figure

@@ -236,7 +236,7 @@ def constrain_proportional(
         if upper <= max_ratio * lower and lower * min_volume >= constraint.min_variance:
             for j in range(count):
                 _scale_matrix(pooled, values[j], _get_scatter(workspace, params, j), p)
-            return binds
+            return bool(binds and not constraint.has_equal_volumes)
 
     decompose(pooled, p, decomposition, scratch)
     vectors = decomposition + pad_size(p)

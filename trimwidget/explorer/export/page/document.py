@@ -86,7 +86,7 @@ def build_page(
         }
         for spec in (ALPHA, K, C)
     ]
-    scaling_note = prepared.scaling.describe(prepared.names)
+    scaling_note = prepared.scaling.describe(prepared.names, prepared.schema.types)
     notes = [*content.notes, prepared.frame.attrs.get("edits"), scaling_note]
     data = {
         "sliders": sliders,
