@@ -82,10 +82,10 @@ class FittedRows(ABC):
         return self.fit.impute(self.data if is_whole else self.data.values[rows])
 
     def find_rows_with_trimmed_cells(self) -> Array:
-        """The indices of the kept rows that have a trimmed cell."""
+        """The indices of the rows, kept or trimmed, that have a trimmed cell."""
         if not self.fit.family.trims_cells:
             return np.empty(0, np.intp)
-        return np.flatnonzero(self.fit.cell_mask.any(axis=1) & (self.fit.labels >= 0))
+        return np.flatnonzero(self.fit.cell_mask.any(axis=1))
 
     def get_region(self, basis: Array, outline: str = "contour") -> Region:
         """The outlines in the coordinates `values @ basis`, which use no categorical column.

@@ -154,7 +154,7 @@ def _draw_rows(
     entries = [get_trimmed_entry(rows)]
     hollow = {"fillstyle": "none", "color": TEXT_COLOUR}
     for marker, label, is_marked in [
-        ("o", "Incomplete", is_incomplete & (labels >= 0)),
+        ("o", "Incomplete, kept", is_incomplete & (labels >= 0)),
         ("+", "Incomplete, trimmed", is_incomplete & (labels == TRIMMED)),
     ]:
         if is_marked.any():

@@ -106,7 +106,7 @@ def render_legend(picture: Picture, *, is_editable: bool = False) -> str:
     entries.append(f'<span class="tw-cross">×</span>Trimmed: <b>{fit.n_trimmed:,}</b>')
     is_incomplete = get_incomplete_mask(picture.data) if fit.p > 1 else False
     for shape, label, count in [
-        ("○", "Incomplete", np.count_nonzero(is_incomplete & (fit.labels >= 0))),
+        ("○", "Incomplete, kept", np.count_nonzero(is_incomplete & (fit.labels >= 0))),
         ("+", "Incomplete, trimmed", np.count_nonzero(is_incomplete & (fit.labels < 0))),
         ("□", "Has trimmed cells", len(picture.find_rows_with_trimmed_cells())),
     ]:

@@ -93,9 +93,7 @@ def test_large_table_is_a_labelled_sample_of_fits_to_all_rows(explore_settled, f
     expected = explorer.to_frame().iloc[data["plot"]["rowPositions"]]
     assert len(expected) == MAX_DRAWN_ROWS
     assert np.frombuffer(fit["labels"], np.int8).tolist() == expected["cluster"].tolist()
-    marked_rows = np.flatnonzero(
-        (expected["trimmed_columns"].fillna("") != "") & ~expected["trimmed"]
-    )
+    marked_rows = np.flatnonzero(expected["trimmed_columns"].fillna("") != "")
     assert marked_rows.size
     assert np.frombuffer(fit["cellTrimmedRows"], np.int32).tolist() == marked_rows.tolist()
     assert b"sample of 2,000 of the 4,999 rows" in page
