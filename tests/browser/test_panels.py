@@ -66,16 +66,18 @@ def test_suggest_is_on_the_first_screen_and_a_proposal_opens_its_fit(open_cell):
     expect(app.page.locator(".tw-k input")).to_have_value(str(app.evaluate_in_kernel("ex.k")))
 
 
-def test_the_cell_slider_fills_the_map_of_trimmed_cells(open_cell):
+def test_the_cell_slider_fills_the_list_and_the_map_of_trimmed_cells(open_cell):
     app = open_cell(
         "import trimwidget as tw\nex = tw.explore(tw.datasets.hawks(), scale='log', alpha=0)\nex"
     )
     app.wait_until_painted()
     app.open_tab("Trust", "Trimmed cells")
     app.page.locator(".tw-cell-alpha .noUi-target").evaluate("el => el.noUiSlider.set(10)")
-    expect(app.page.locator(".tw-cell.tw-low").first).to_contain_text(
+    expect(app.page.locator(".tw-cells tbody")).to_contain_text(
         "37.2", timeout=TIMEOUT_MILLISECONDS
     )
+    app.select_option("display-mode", "Map")
+    expect(app.page.locator(".tw-cell.tw-low").first).to_contain_text("37.2")
     controls, box = (
         app.page.locator(selector).first.bounding_box()
         for selector in (".tw-controls", ".tw-cell-alpha input")

@@ -80,8 +80,10 @@ def test_a_trimmed_amount_is_compared_with_those_that_are_not_zero(explore_table
     explorer = explore_table(table, cell_alpha=0.05, alpha=0)
     cell = explorer.list_trimmed_cells().iloc[0]
     assert (cell["column"], cell["expected"]) == ("amount", pytest.approx(80, abs=15))
-    rows = get_rows(explorer.tabs.select("Trust", "Trimmed cells").table.value)
-    assert rows[0][1] == table["colour"][0]
+    view = explorer.tabs.select("Trust", "Trimmed cells")
+    assert get_rows(view.table.value)[0][1:] == ["amount", "900", f"{cell['expected']:.4g}"]
+    view.display_mode.value = "Map"
+    assert get_rows(view.table.value)[0][1] == table["colour"][0]
 
 
 def test_skewness_lists_the_numeric_columns(explore_table):

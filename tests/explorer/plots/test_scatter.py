@@ -109,6 +109,28 @@ def test_selected_rows_that_were_left_out_are_not_called_trimmed(explore, blobs)
     assert np.frombuffer(explorer.view.plot.canvas.marks["selected"], np.int32).tolist() == [1]
 
 
+@pytest.mark.parametrize(("column_count", "listed_row_count"), [(40, 200), (100, 100)])
+def test_selected_rows_have_every_column(explore_settled, column_count, listed_row_count):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(240, column_count))).add_prefix("c")
+    explorer = explore_settled(frame, columns=["c0", "c1"])
+    explorer.selection = list(range(240))
+    html = explorer.tabs.select("Views", "Selected rows").table.value
+    assert f"<th>c{column_count - 1}</th>" in html
+    assert html.count("<td>") == listed_row_count * (2 + column_count)
+    assert f"The first {listed_row_count} are listed." in html
+
+
+@pytest.mark.parametrize(
+    ("column_count", "k", "expected"),
+    [(12, 5, []), (13, 7, ["1 more column not shown", "2 less likely clusters not shown"])],
+)
+def test_the_tooltip_counts_what_it_omits(explore_settled, column_count, k, expected):
+    values = np.random.default_rng(0).normal(size=(240, column_count))
+    explorer = explore_settled(values, method="trimmed_kmeans", k=k)
+    lines = get_tooltip_lines(explorer.prepared, 0, explorer.picture, explorer.plane)
+    assert [name for name, _, _ in lines if "not shown" in name] == expected
+
+
 @pytest.mark.parametrize(
     "column",
     [

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._utils.text import format_count, list_names
 from ...plotting.planes import Plane
 from ...preprocessing.schema import CATEGORICAL
 from ...tables import Prepared, column_names
@@ -28,10 +29,11 @@ def get_tooltip_lines(
     values: list[TooltipLine] = [
         (names[j], flagged.get(j) or format_value(frame.iat[position, j]), None) for j in columns
     ]
-    if unlisted := [names[j] for j in flagged if j not in columns]:
-        values.append(
-            (f"{len(unlisted):,} more missing or trimmed: {', '.join(unlisted)}", "", None)
-        )
+    if omitted_count := len(names) - len(columns):
+        note = f"{format_count(omitted_count, 'more column')} not shown"
+        if omitted_flagged := [names[j] for j in flagged if j not in columns]:
+            note += f"; missing or trimmed: {list_names(omitted_flagged, _MAX_COLUMNS)}"
+        values.append((note, "", None))
     if picture is None:
         return [(title, "", None), *values]
     fit, label = picture.fit, picture.fit.labels[row]
@@ -42,6 +44,8 @@ def get_tooltip_lines(
         for j in np.argsort(-posteriors)[:_MAX_CLUSTERS]
         if fit.weights[j] > 0
     ]
+    if (omitted_count := len(picture.clusters) - _MAX_CLUSTERS) > 0:
+        lines.append((f"{format_count(omitted_count, 'less likely cluster')} not shown", "", None))
     return [*lines, (fit.posterior_note, "", None)] if fit.posterior_note else lines
 
 

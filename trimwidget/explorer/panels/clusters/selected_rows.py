@@ -11,7 +11,7 @@ from ...widgets.markup import render_note, render_swatch, render_table
 from ...widgets.view import View
 
 _MAX_ROWS = 200
-_MAX_COLUMNS = 30
+_MAX_CELLS = 10_000  # a wide table lists fewer rows, with all of its columns
 
 
 class SelectedRows(View):
@@ -43,11 +43,11 @@ class SelectedRows(View):
                 "Choose Lasso above the scatter and draw around some rows."
             )
             return
-        listed_positions = selection[:_MAX_ROWS]
+        listed_positions = selection[: np.clip(_MAX_CELLS // prepared.frame.shape[1], 1, _MAX_ROWS)]
         rows = to_fit_indices(prepared, listed_positions)
         labels = dict(zip(prepared.rows[rows], picture.fit.labels[rows], strict=True))
         swatches = {j: render_swatch(colour, j) for j, colour in enumerate(picture.colours)}
-        cells = prepared.frame.iloc[listed_positions, :_MAX_COLUMNS].itertuples(name=None)
+        cells = prepared.frame.iloc[listed_positions].itertuples(name=None)
         body = [
             (
                 index,
@@ -62,5 +62,5 @@ class SelectedRows(View):
         summary = f"{len(selection):,} selected, of which {trimmed_count:,} trimmed."
         if len(selection) > len(listed_positions):
             summary += f" The first {len(listed_positions)} are listed."
-        header = ["Row", "Cluster", *column_names(prepared.frame)[:_MAX_COLUMNS]]
+        header = ["Row", "Cluster", *column_names(prepared.frame)]
         self.table.value = render_note(summary) + render_table(header, body)
