@@ -39,9 +39,12 @@ def test_the_stamps_lesson(open_cell):
 
     app.open_tab("Choose", "By k")
     expect(page.locator(".tw-by-k tbody tr")).to_have_count(16)
-    page.locator(".tw-by-k .dot").nth(9).click()
-    app.wait_until_painted()
-    assert app.evaluate_in_kernel("ex.k, ex.c") == [2, 128]
+    # For k = 1, equal and free variances have the same likelihood.
+    for index, expected in [(0, [1, "tied"]), (8, [1, "full"]), (9, [2, "full"])]:
+        page.locator(".tw-by-k .dot").nth(index).click()
+        app.wait_until_painted()
+        assert app.evaluate_in_kernel("ex.k, ex.covariance_type") == expected
+    assert app.evaluate_in_kernel("ex.c") == 128
 
     app.open_tab("Choose", "Bootstrap")
     page.get_by_role("button", name="Run the test").click()

@@ -1,3 +1,6 @@
+import asyncio
+import threading
+
 import ipywidgets as w
 import numpy as np
 import pandas as pd
@@ -5,6 +8,7 @@ import pytest
 
 import trimwidget as tw
 from trimwidget.explorer import METHODS
+from trimwidget.explorer.panels.model_selection import bootstrap as bootstrap_panel
 from trimwidget.plotting.histogram import Histogram
 from trimwidget.tables import prepare
 
@@ -149,7 +153,37 @@ def test_panels(explore_settled):
     bootstrap.job.start()
     expected = tw.bootstrap_test(STAMPS, ks=range(1, 6), c=1, replicates=99, random_state=0)
     pd.testing.assert_frame_equal(bootstrap.job.wait(), expected)
-    assert "Not rejected at 5%: k = 4." in bootstrap.table.value
+    assert "Rejected at 5%: k = 1, 2, 3, 5. Not rejected at 5%: k = 4.<" in bootstrap.table.value
+
+
+def test_a_cancelled_bootstrap_names_the_untested_ks(explore_settled, monkeypatch):
+    is_cancelled = threading.Event()
+
+    def report_first_k(*args, progress_callback, **kwargs):
+        progress_callback(0.2, pd.DataFrame({"k": [1], "statistic": [90.0], "p_value": [0.01]}))
+        is_cancelled.wait(30)
+
+    monkeypatch.setattr(bootstrap_panel, "bootstrap_test", report_first_k)
+    view = explore_settled(STAMPS).tabs.select("Choose", "Bootstrap")
+
+    async def start_and_cancel():
+        view.job.start()
+        while view.job.running and view.job.result is None:
+            await asyncio.sleep(0.01)
+        view.job.cancel()
+        is_cancelled.set()
+
+    asyncio.run(start_and_cancel())
+    assert ">Rejected at 5%: k = 1. Not tested: k = 2, 3, 4, 5.<" in view.table.value
+
+
+def test_the_dots_by_k_lie_apart_and_on_their_lines(explore_settled):
+    by_k = explore_settled(STAMPS, alpha=0).tabs.select("Choose", "By k")
+    table = by_k.job.wait()
+    assert by_k.points.x.round().tolist() == table["k"].tolist()
+    assert np.diff(np.sort(by_k.points.x)).min() > 0.29
+    np.testing.assert_allclose(by_k.lines.x.ravel(), by_k.points.x)
+    np.testing.assert_allclose(by_k.lines.y.ravel(), by_k.points.y)
 
 
 def test_a_click_by_k_displays_the_fit_that_was_reported(explore_settled):

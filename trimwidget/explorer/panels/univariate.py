@@ -30,6 +30,7 @@ _CRITERIA = {
 }
 _VARIANCES = {"equal": (1.0, "#8a63d2"), "free": (FREE_VARIANCE_C, "#d55e00")}
 _MAX_K = 8
+_X_OFFSETS = {"equal": -0.15, "free": 0.15}  # in units of k, so that no dot covers another
 _STOPPING_P_VALUE = 0.4
 _MAX_TABLE_ROWS = 300
 
@@ -43,7 +44,7 @@ class LikelihoodByK(View):
         self.table = w.HTML()
         colours = [colour for _, colour in _VARIANCES.values()]
         self.chart = Chart(
-            make_scale(min=0.7, max=_MAX_K + 0.3),
+            make_scale(min=0.6, max=_MAX_K + 0.4),
             x_label="Components, k",
             height=200,
             padding_y=0.03,
@@ -101,12 +102,15 @@ class LikelihoodByK(View):
                 set_traits_silently(mark, x=[], y=[])
             self.table.value = ""
             return
-        ks, values = table["k"].to_numpy(float), table[self.criterion.value].to_numpy()
+        x = (table["k"] + table["variances"].map(_X_OFFSETS)).to_numpy(float)
         curves = table.pivot(index="variances", columns="k", values=self.criterion.value)
         curves = curves.reindex(list(_VARIANCES))  # NaN where a k could not be fitted
-        set_traits_silently(self.lines, x=curves.columns.to_numpy(float), y=curves.to_numpy())
+        line_x = np.add.outer(curves.index.map(_X_OFFSETS).to_numpy(), curves.columns.to_numpy())
+        set_traits_silently(self.lines, x=line_x, y=curves.to_numpy())
         colours = [_VARIANCES[name][1] for name in table["variances"]]
-        set_traits_silently(self.points, x=ks, y=values, colors=colours)
+        set_traits_silently(
+            self.points, x=x, y=table[self.criterion.value].to_numpy(), colors=colours
+        )
         self.table.value = render_table(
             ["Variances", "k", "Log-lik.", "Tukey", "AIC", "BIC", "Wolfe P ≈"],
             [

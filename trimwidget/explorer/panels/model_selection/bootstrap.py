@@ -29,6 +29,7 @@ class BootstrapTest(View):
         self.max_k = w.Dropdown(description="Test k up to", options=range(1, 11), value=5)
         self.replicates = w.Dropdown(description="Replicates", options=(99, 199, 999), value=199)
         self.table = w.HTML()
+        self._ks = range(0)  # of the job's latest run
         self.job = Job(
             state,
             "Run the test",
@@ -54,9 +55,10 @@ class BootstrapTest(View):
 
     def _compute(self, picture: Picture, report_progress: ProgressReporter) -> pd.DataFrame:
         method = {} if picture.fit.family.is_mixture else {"method": "gaussian_mixture"}
+        self._ks = ks = range(1, self.max_k.value + 1)
         return bootstrap_test(
             picture.data,
-            ks=range(1, self.max_k.value + 1),
+            ks=ks,
             model=make_estimator(picture.settings | method),
             replicates=self.replicates.value,
             random_state=picture.settings["random_state"],
@@ -71,10 +73,17 @@ class BootstrapTest(View):
             [f"{row.k} against {row.k + 1}", f"{row.statistic:.1f}", format_p_value(row.p_value)]
             for row in table.itertuples()
         ]
-        unrejected_ks = table["k"][table["p_value"] > _SIGNIFICANCE_LEVEL].tolist()
-        level = f"{_SIGNIFICANCE_LEVEL:.0%}"
-        verdict = f"Every k in the table is rejected at {level}."
-        if unrejected_ks:
-            verdict = f"Not rejected at {level}: k = {', '.join(map(str, unrejected_ks))}."
+        is_rejected = table["p_value"] <= _SIGNIFICANCE_LEVEL
+        ks_by_outcome = {
+            f"Rejected at {_SIGNIFICANCE_LEVEL:.0%}": table["k"][is_rejected].tolist(),
+            f"Not rejected at {_SIGNIFICANCE_LEVEL:.0%}": table["k"][~is_rejected].tolist(),
+            "Not tested": sorted(set(self._ks) - set(table["k"])),
+        }
+        sentences = [
+            f"{outcome}: k = {', '.join(map(str, ks))}."
+            for outcome, ks in ks_by_outcome.items()
+            if ks
+        ]
+        verdict = " ".join([*sentences, *table.attrs.get("skipped", ())])
         header = ["k", "2 × gain in log-likelihood", "P-value"]
         self.table.value = render_table(header, body) + render_note(verdict)
