@@ -6,6 +6,7 @@ import pytest
 import trimwidget as tw
 from trimwidget.datasets import SCENES
 from trimwidget.explorer import METHODS
+from trimwidget.explorer.panels.classroom import steps
 from trimwidget.explorer.plots.scatter import PointerEvent
 from trimwidget.tables import prepare
 
@@ -43,13 +44,13 @@ def test_edits_keep_the_table_consistent_and_the_users_frame_unchanged(
     compare = explorer.tabs.select("Classroom", "Compare")
 
     apply_tool(state, "move", 5, (0, 0), (1, 1), (2, 3))
-    np.testing.assert_allclose(state.prepared.values[5], [2, 3, first.values[5, 2]])
+    np.testing.assert_allclose(state.prepared.values[5], [2, 3, first.values[5, 2]], atol=1e-3)
     apply_tool(state, "move", 6, (9, 9))  # a click moves nothing
     apply_tool(state, "move", None, (0, 0), (1, 1))
     apply_tool(state, "add", None, (1.5, 2.5))
     apply_tool(state, "delete", 3, (0, 0))
     edited = state.prepared
-    np.testing.assert_allclose(edited.values[-1, :2], [1.5, 2.5])
+    np.testing.assert_allclose(edited.values[-1, :2], [1.5, 2.5], atol=1e-3)
     reprepared = prepare(edited.frame, edited.names, edited.scaling, "count", missing="keep")
     for name in ("rows", "original", "values", "weights"):
         np.testing.assert_array_equal(getattr(edited, name), getattr(reprepared, name))
@@ -67,13 +68,24 @@ def test_edits_keep_the_table_consistent_and_the_users_frame_unchanged(
         pd.testing.assert_frame_equal(untouched, make_mixed_frame(index))
 
 
+@pytest.mark.parametrize("scale", ["none", "robust", "standard", "log"])
+def test_an_added_row_has_no_floating_point_noise(explore_settled, scale):
+    frame = tw.datasets.swissbank()[:199]
+    explorer = explore_settled(frame, k=2, scale=scale)
+    explorer.projection, explorer.axes = "columns", (0, 1)
+    explorer.tabs.select("Classroom", "Compare")
+    expected = [215.3, 130.7, *frame.iloc[:, 2:6].median()]
+    apply_tool(explorer.state, "add", None, explorer.prepared.to_scaled(expected)[:2] + 1e-12)
+    assert explorer.to_frame().iloc[-1, :6].tolist() == expected
+
+
 def test_a_row_follows_the_pointer_in_a_projection(explore_settled):
     explorer = explore_settled(tw.datasets.swissbank(), k=2)
     explorer.state.projection = "discriminant"
     explorer.tabs.select("Classroom", "Compare")
     basis = explorer.state.plane.basis
     apply_tool(explorer.state, "move", 0, (0, 0), (3, 4))
-    np.testing.assert_allclose(explorer.prepared.values[0] @ basis, [3, 4])
+    np.testing.assert_allclose(explorer.prepared.values[0] @ basis, [3, 4], atol=1e-3)
 
 
 def test_the_comparison_is_plain_kmeans_with_the_same_k(explore_settled):
@@ -224,6 +236,26 @@ def test_steps_are_the_solvers(explore_settled, method):
     view.back_button.click()
     assert (view.frame.phase, view.frame.objectives) == ("trim", frames[-1].objectives)
     assert explorer.state.picture is settled
+
+
+@pytest.mark.parametrize("batch_seconds", [0.0, 60.0])
+def test_skipping_reaches_the_last_frame(explore_settled, monkeypatch, batch_seconds):
+    monkeypatch.setattr(steps, "_SKIP_BATCH_SECONDS", batch_seconds)
+    explorer = explore_settled()
+    view = explorer.tabs.select("Classroom", "Steps")
+    fits = list(explorer.state.make_estimator().steps(explorer.state.data))
+    view.skip_button.click()
+    assert view.playing == (batch_seconds == 0)
+    while view.playing:
+        view._timer.wait()
+    assert view.frame.phase == "end" and view.skip_button.disabled
+    np.testing.assert_allclose(view.objective_line.y, [fit.objective for fit in fits])
+
+    view.back_button.click()
+    assert (view.frame.phase, view.frame.iteration) == ("trim", len(fits))
+    view.restart_randomly()
+    view.play_button.click()
+    assert (view.frame.phase, view.frame.iteration) == ("trim", 1)
 
 
 def test_random_starts_differ_and_follow_the_sliders(explore_settled):

@@ -1,5 +1,6 @@
 """Moving, adding and deleting rows, on copies of the explorer's table."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 
 from ....preprocessing.columns import locate_columns, to_numbers
 from ....preprocessing.schema import CATEGORICAL, CONTINUOUS, ORDINAL, ZERO_INFLATED
-from ....preprocessing.spreads import drop_missing
+from ....preprocessing.spreads import compute_median_and_mad, drop_missing
 from ....tables import Prepared
 from ...plots.scatter import PointerEvent
 from ...state import State
 from ...state.picture import to_fit_indices
 from ...state.table import ADDED
+
+_RESOLUTION = 1e-4  # of an edited value, in MADs of its column; well below a pixel
 
 
 class Editor:
@@ -165,7 +168,11 @@ def _to_valid_cell(prepared: Prepared, j: int, values: np.ndarray) -> float:
         return float(known[np.abs(known - value).argmin()])
     if schema.types[j] == ZERO_INFLATED and values[j] <= prepared.to_scaled(0.0, j):
         return 0.0
-    return value
+    # Rounding removes the floating-point error of undoing the scaling, and digits below a pixel.
+    step = _RESOLUTION * compute_median_and_mad(drop_missing(prepared.values[:, j])[0])[1]
+    resolution = abs(float(prepared.to_original(values + step)[j]) - value)
+    decimals = -math.floor(math.log10(resolution)) if 0 < resolution < math.inf else 12
+    return round(value, decimals) + 0.0  # never −0.0
 
 
 def _set_level(frame: pd.DataFrame, prepared: Prepared, row: int, j: int, code: float) -> None:

@@ -1,5 +1,6 @@
 """Stepping and playing through the solver's iterations."""
 
+import time
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -26,6 +27,7 @@ from .playback import PlaybackFrame, iter_playback_frames
 
 # Playback accelerates, as late iterations change little.
 _INITIAL_DELAY_SECONDS, _MIN_DELAY_SECONDS = 0.6, 0.06
+_SKIP_BATCH_SECONDS = 0.25  # between redraws while skipping, so that the kernel stays responsive
 _HIT_RADIUS = 0.05  # around a centre, as a fraction of the plot's extent
 _MAX_RANGE_RATIO = 2.0  # by which the start may widen the trace's range
 _OBJECTIVE_TOLERANCE = 2e-3  # a smaller relative difference is not visible in the plot
@@ -48,6 +50,7 @@ class Steps(View):
         self.play_button = self.make_button(
             "Play", lambda: setattr(self, "playing", not self.playing)
         )
+        self.skip_button = self.make_button("Skip to end", self.skip_to_end)
         self.caption = w.HTML().add_class("tw-sentence")
         self.chart = Chart(make_scale(min=0.5), height=124)
         self.reference_line = self.chart.add_lines(
@@ -64,12 +67,14 @@ class Steps(View):
         self._pressed_centre: int | None = None
         self._dragged_centre: int | None = None
         self._restart_count = self._frame_index = 0
+        self._is_skipping = False
         self._timer = LatestTaskExecutor(lambda error: setattr(state, "error", format_error(error)))
         buttons = make_row(
             self.make_button("Random start", self.restart_randomly),
             self.back_button,
             self.step_button,
             self.play_button,
+            self.skip_button,
         )
         self.children = [buttons, self.caption, self.scatter, self.chart]
         self.playback_state.observe(lambda change: setattr(state, "error", change.new), "error")
@@ -102,10 +107,21 @@ class Steps(View):
             centre += (pointer.point - centre @ basis) @ np.linalg.pinv(basis)
             self._seek_frame(0)
 
-    def step_forward(self) -> None:
+    def step_forward(self, duration_seconds: float = 0.0) -> None:
+        """Advance by as many frames as take `duration_seconds` to compute, and at least one."""
         if self._main_picture is not None and self.frame.phase != "end":
-            self._frame_index += 1
-            self._show_frame(self._main_picture, next(self._frames))
+            deadline = time.monotonic() + duration_seconds
+            for frame in self._frames:
+                self._frame_index += 1
+                if frame.phase == "end" or time.monotonic() >= deadline:
+                    self._show_frame(self._main_picture, frame)
+                    break
+
+    def skip_to_end(self) -> None:
+        """Play the remaining frames without delays. Setting `playing` to False interrupts it."""
+        if self._main_picture is not None and self.frame.phase != "end":
+            self.playing = False
+            self._is_skipping = self.playing = True
 
     def close(self) -> None:
         if self.comm is not None:
@@ -165,7 +181,7 @@ class Steps(View):
         self.frame = frame
         self.playback_state.show_fit(frame.fit)
         self.back_button.disabled = not self._frame_index
-        self.step_button.disabled = frame.phase == "end"
+        self.step_button.disabled = self.skip_button.disabled = frame.phase == "end"
         heading, sentence = _describe_frame(frame, main_picture)
         hint = "Click to place each centre in turn, or drag one."
         if main_picture.fit.level_probabilities:
@@ -189,16 +205,16 @@ class Steps(View):
             self.playing = False
 
     def _advance_playback(self) -> None:
-        self.step_forward()
+        self.step_forward(_SKIP_BATCH_SECONDS if self._is_skipping else 0.0)
         if self.playing:
-            delay = max(
-                _MIN_DELAY_SECONDS, _INITIAL_DELAY_SECONDS * 0.8 ** (self.frame.iteration - 1)
-            )
+            factor = 0.0 if self._is_skipping else 0.8 ** (self.frame.iteration - 1)
+            delay = max(_MIN_DELAY_SECONDS, _INITIAL_DELAY_SECONDS * factor)
             self._timer.submit(lambda check: self._timer.post(self._advance_playback), delay)
 
     @t.observe("playing")
     def _on_playing_change(self, change: Any) -> None:
         self.play_button.description = "Pause" if self.playing else "Play"
+        self._is_skipping &= self.playing
         self._timer.cancel()
         if self.playing and self._main_picture is not None:
             if self.frame.phase == "end":
