@@ -5,6 +5,7 @@ from scipy.stats import special_ortho_group
 from trimwidget import TClust, TrimmedKMeans
 from trimwidget.plotting.fitted_rows import ModelRows
 from trimwidget.plotting.plane_search import choose_plane
+from trimwidget.plotting.planes import KeptSample, make_column_plane
 
 LABELS = np.repeat([0, 1, 2], 100)
 
@@ -30,6 +31,17 @@ def test_a_column_that_is_mostly_imputed_is_not_chosen(X):
     X[:, 3] = X[:, 7] + np.random.default_rng(1).normal(size=300)
     X[np.arange(300) % 3 > 0, 7] = np.nan
     assert 7 not in (choose_plane(make_rows(X), "auto").columns or ())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("constant", [0.1, -0.3, 1 / 3, 7.7])
+def test_a_column_that_varies_only_in_trimmed_rows_is_not_chosen(X, constant):
+    X[:, 0] = constant
+    X[:5, 0] = 1000
+    rows = make_rows(X, TrimmedKMeans(3, alpha=0.05, random_state=0))
+    assert np.isinf(KeptSample(rows).deviations[0])
+    previous = make_column_plane(rows.data, rows.names, (0, 1))
+    assert choose_plane(rows, "auto", previous).columns == (7, 11)
 
 
 @pytest.mark.parametrize("estimator", [TClust, TrimmedKMeans])

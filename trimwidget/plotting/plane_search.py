@@ -87,7 +87,7 @@ def _measure_overlaps(sample: KeptSample, points: Array) -> Array:
     membership = membership[membership.any(axis=1)]
     sizes = membership.sum(axis=1)
     membership = membership / sizes[:, None]
-    points = points - points.mean(axis=2, keepdims=True)
+    points = points - points[..., :1]  # unlike the mean, this leaves a constant axis exactly 0
     points /= points.std(axis=2, keepdims=True).clip(1e-300)
     x, y = ((axis[:, None] - (axis @ membership.T)[..., None]) for axis in points.swapaxes(0, 1))
     xx, xy, yy = (

@@ -214,7 +214,8 @@ class KeptSample:
                 fit, self._probabilities, self.values, self._indicators, self.fractions
             )
             self.features = self.feature_map.apply(self.values, encoding)
-        self.mean = self.fractions @ self.features
+        # Relative to one row, so that a constant feature has a variance of exactly 0.
+        self.mean = self.features[0] + self.fractions @ (self.features - self.features[0])
         centred = self.features - self.mean
         # (clusters, rows): each row's weight fraction in its cluster's line
         self.membership = (
