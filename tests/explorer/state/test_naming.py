@@ -51,6 +51,18 @@ def test_names_follow_rows_through_settings_and_columns(explorer):
     assert_names_match_groups(explorer)
 
 
+def test_a_name_keeps_its_colour(explorer):
+    expected = {name: explorer.picture.colours[j] for j, name in NAMES.items()}
+    for name, value in [("k", 1), ("k", 5), ("k", 2), ("k", 3), ("columns", ["y", "z"])]:
+        setattr(explorer, name, value)
+        picture = explorer.state.wait()
+        colours = {name: picture.colours[j] for j, name in picture.cluster_names.items()}
+        assert colours.items() <= expected.items() and len(set(picture.colours)) == explorer.k
+    explorer.cluster_names = {}
+    explorer.alpha = 0.1
+    assert explorer.state.wait().colours == picture.colours == [*expected.values()][::-1]
+
+
 def test_names_are_observable_and_end_with_the_table(explorer):
     changes = []
     explorer.observe(lambda change: changes.append(change.new), "cluster_names")

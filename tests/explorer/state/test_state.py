@@ -3,6 +3,7 @@ import gc
 import threading
 import time
 import tracemalloc
+from dataclasses import replace
 
 import ipywidgets as w
 import numba
@@ -86,6 +87,34 @@ def test_clusters_keep_their_colours(explore, blobs):
         after = get_row_colours(explorer.state.wait())
         kept = (before != "trimmed") & (after != "trimmed")
         assert np.mean(before[kept] == after[kept]) > 0.7
+
+
+def test_a_preview_does_not_recolour_an_unchanged_cluster(explore):
+    """The preview for k=3 merges the smallest cluster with another; the settled fit restores it."""
+
+    async def lower_k():
+        explorer = explore(datasets.hawks(), method="gaussian_mixture", k=4, alpha=0.14, c=1000)
+        pictures = [explorer.state.wait()]
+        explorer.observe(lambda change: pictures.append(change.new), "picture")
+        explorer.k = 3
+        while explorer.state.busy:
+            await asyncio.sleep(0.01)
+        return pictures
+
+    before, preview, after = asyncio.run(lower_k())
+    assert preview.fit.sizes.min() > 100 > before.fit.sizes.min() == after.fit.sizes.min()
+    assert after.colours[after.fit.sizes.argmin()] == before.colours[before.fit.sizes.argmin()]
+
+
+def test_a_cached_fit_is_matched_to_the_displayed_colours(explore, blobs):
+    explorer = explore(blobs, k=3, alpha=0)
+    cached = explorer.state.wait()
+    explorer.k = 2
+    picture = replace(explorer.state.wait(), colour_indices=(5, 6))
+    explorer.state.set_table(explorer.state.table, picture.settings, picture)
+    explorer.k = 3
+    assert explorer.state.wait().fit is cached.fit
+    assert_array_equal(get_row_colours(explorer.picture)[:220], get_row_colours(picture)[:220])
 
 
 def test_a_drag_over_slow_fits_gives_feedback_and_drops_stale_requests(explore, blobs, monkeypatch):

@@ -55,7 +55,9 @@ class FitState(t.HasTraits):
     ) -> None:
         super().__init__()
         self._auto_refit, self._postprocess = auto_refit, postprocess
-        self._scheduler = FitScheduler(self._on_picture, self._on_activity, self._on_error)
+        self._scheduler = FitScheduler(
+            self._on_picture, self._on_activity, self._on_error, self._assign_names
+        )
         self._table: TableState | None = None
         self._exception: Exception | None = None
         self._is_suspended = False
@@ -194,12 +196,14 @@ class FitState(t.HasTraits):
             (table for table in tables if table and table.prepared is prepared), None
         )
 
+    def _assign_names(self, picture: Picture) -> Picture:
+        if self._name_matcher is not None:
+            return self._name_matcher.assign_names(picture)
+        # A restored picture may have names that were removed since.
+        return replace(picture, cluster_names=_NO_NAMES) if picture.cluster_names else picture
+
     def _on_picture(self, picture: Picture) -> None:
         self._exception = None
-        if self._name_matcher is not None:
-            picture = self._name_matcher.assign_names(picture)
-        elif picture.cluster_names:  # a cached picture, whose names were removed since
-            picture = replace(picture, cluster_names=_NO_NAMES)
         with notify_changes(self, ["cluster_names"]), self.hold_trait_notifications():
             self.picture, self.busy = self._postprocess(picture), not picture.settled
             self.activity = self.error = ""

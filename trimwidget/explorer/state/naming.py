@@ -10,7 +10,7 @@ from .picture import MATCHING_SAMPLE_SIZE, Picture
 
 
 class NameMatcher:
-    """Gives each name of `reference` to the cluster that shares the most rows with its own.
+    """Gives each name of `reference`, with its colour, to the cluster that shares the most rows.
 
     The match must be mutual: a cluster with more rows from another one does not get the name.
 
@@ -26,6 +26,7 @@ class NameMatcher:
         """`picture` with the names. Its table has the same source, with any columns and edits."""
         reference, fit = self._reference, picture.fit
         names = reference.cluster_names
+        matches = {cluster: cluster for cluster in names}  # to the clusters of `reference`
         if fit is not reference.fit:
             rows = sample_rows(picture.data.n, MATCHING_SAMPLE_SIZE)
             old, new = self._get_reference_labels(picture.prepared, rows), fit.labels[rows]
@@ -35,12 +36,21 @@ class NameMatcher:
                 overlap, (new[is_kept], old[is_kept]), picture.data.row_weights[rows][is_kept]
             )
             successors = overlap.argmax(axis=0)
-            names = frozendict(
-                (cluster, names[match])
+            matches = {
+                cluster: match
                 for cluster, match in enumerate(overlap.argmax(axis=1).tolist())
                 if match in names and overlap[cluster, match] and successors[match] == cluster
-            )
-        return replace(picture, cluster_names=names)
+            }
+        colour_indices = list(picture.colour_indices)
+        for cluster, match in matches.items():
+            old_index, new_index = colour_indices[cluster], reference.colour_indices[match]
+            colour_indices = [old_index if j == new_index else j for j in colour_indices]
+            colour_indices[cluster] = new_index
+        return replace(
+            picture,
+            cluster_names=frozendict((cluster, names[match]) for cluster, match in matches.items()),
+            colour_indices=tuple(colour_indices),
+        )
 
     def _get_reference_labels(self, prepared: Prepared, rows: np.ndarray | slice) -> np.ndarray:
         """The reference fit's labels for `rows`, which index the fitted rows of `prepared`."""

@@ -15,6 +15,7 @@ from ...plotting.fitted_rows import FittedRows
 from ...tables import Prepared, Scaling
 
 MATCHING_SAMPLE_SIZE = 5_000
+_FALLBACK_WEIGHT, _LOW_INDEX_PREFERENCE = 1e-4, 1e-8  # relative to one shared row
 _MAX_CACHE_BYTES = 200_000_000
 _MAX_CACHE_ENTRIES = 256
 _BYTES_PER_ROW = 52  # a fit's arrays, with those it makes on demand, and max_posteriors
@@ -53,10 +54,26 @@ def to_fit_indices(prepared: Prepared, positions: list[int]) -> np.ndarray:
     return indices[prepared.rows[indices] == positions]
 
 
-def match_colour_indices(previous: Picture | None, fit: Fit, data: Data) -> tuple[int, ...]:
-    """Palette indices that maximize the number of rows that keep their previous colour."""
-    if previous is None:
+def match_colour_indices(
+    previous: Picture | None, fit: Fit, data: Data, fallback: Picture | None = None
+) -> tuple[int, ...]:
+    """Palette indices that maximize the number of rows that keep their `previous` colour.
+
+    `fallback` breaks ties, such as those between clusters that `previous` does not have.
+    """
+    if previous is None and fallback is None:
         return tuple(range(fit.k))
+    references = [(previous, 1.0), (fallback, _FALLBACK_WEIGHT)]
+    colour_count = max([fit.k, *(max(old.colour_indices) + 1 for old, _ in references if old)])
+    costs = np.tile(_LOW_INDEX_PREFERENCE * np.arange(colour_count), (fit.k, 1))
+    for reference, weight in references:
+        if reference is not None:
+            costs -= weight * _count_shared_rows(reference, fit, data, colour_count)
+    return tuple(linear_sum_assignment(costs)[1].tolist())
+
+
+def _count_shared_rows(previous: Picture, fit: Fit, data: Data, colour_count: int) -> np.ndarray:
+    """(k, colour_count): the sampled rows of each cluster of `fit`, by colour in `previous`."""
     rows = np.arange(min(data.n, MATCHING_SAMPLE_SIZE))
     if data.n > MATCHING_SAMPLE_SIZE:
         rows = np.random.default_rng(0).integers(data.n, size=MATCHING_SAMPLE_SIZE)
@@ -67,13 +84,10 @@ def match_colour_indices(previous: Picture | None, fit: Fit, data: Data) -> tupl
         was_kept = previous_labels >= 0
     # Trimmed rows only break ties, so a cluster that was fully trimmed regains its colour.
     votes = np.where(was_kept & (fit.labels[rows] >= 0), 1.0, 0.01 * (previous_labels >= 0))
-    colour_count = max(fit.k, max(previous.colour_indices) + 1)
     cells = (
         fit.get_nearest(rows) * colour_count + np.array(previous.colour_indices)[previous_labels]
     )
-    overlap = np.bincount(cells, votes, fit.k * colour_count).reshape(fit.k, colour_count)
-    low_index_preference = 1e-6 * np.arange(colour_count)
-    return tuple(linear_sum_assignment(low_index_preference - overlap)[1].tolist())
+    return np.bincount(cells, votes, fit.k * colour_count).reshape(fit.k, colour_count)
 
 
 class PictureCache:

@@ -50,7 +50,9 @@ class FitScheduler:
         on_picture: Callable[[Picture], None],
         on_activity: Callable[[str], None],
         on_error: Callable[[Exception], None],
+        assign_names: Callable[[Picture], Picture],
     ) -> None:
+        self._assign_names = assign_names
         self._on_picture, self._on_activity, self._on_error = on_picture, on_activity, on_error
         # A preview's error is ignored, as the subsequent search reports it.
         self._preview_executor = LatestTaskExecutor(lambda error: None)
@@ -61,13 +63,14 @@ class FitScheduler:
         self._min_valid_request_id = 0  # results of earlier requests are stale
         self._table: TableState | None = None
         self._displayed: Picture | None = None
+        self._last_settled: Picture | None = None
         self._last_fast_request: _Request | None = None
         self._has_compiled = False
 
     def request_fit(self, table: TableState, settings: dict[str, Any]) -> None:
         request = self._make_request(table, settings)
         if cached := self._cache.get(make_cache_key(settings)):
-            self._display_settled(replace(cached, settings=settings))
+            self._display_settled(self._assign_colours(replace(cached, settings=settings), cached))
             return
         is_inline = self._can_preview_inline(request)
         if not is_inline and (self._displayed or table.data.n > _MAX_ROWS_WITHOUT_PREVIEW):
@@ -108,7 +111,7 @@ class FitScheduler:
         """Cancel all requests and discard every picture."""
         self._cancel_requests()
         self._cache.clear()
-        self._displayed = self._table = self._last_fast_request = None
+        self._displayed = self._last_settled = self._table = self._last_fast_request = None
 
     def wait(self) -> None:
         self._search_executor.wait()
@@ -194,9 +197,16 @@ class FitScheduler:
         check_cancelled()
         self._search_executor.post(display_result)
 
-    def _assign_colours(self, picture: Picture) -> Picture:
-        """Call immediately before display, when the preceding picture is known."""
-        colour_indices = match_colour_indices(self._displayed, picture.fit, picture.data)
+    def _assign_colours(self, picture: Picture, cached: Picture | None = None) -> Picture:
+        """Call immediately before display, when the preceding picture is known.
+
+        A settled fit is matched to the last settled one, as a preview may group rows differently
+        from both. Its new clusters take their colours from `cached`, or else from the preview.
+        """
+        previous, fallback = self._displayed, None
+        if picture.settled:
+            previous, fallback = self._last_settled, cached or self._displayed
+        colour_indices = match_colour_indices(previous, picture.fit, picture.data, fallback)
         return replace(picture, colour_indices=colour_indices)
 
     def _display_settled(self, picture: Picture) -> None:
@@ -204,7 +214,9 @@ class FitScheduler:
         self._display(picture)
 
     def _display(self, picture: Picture) -> None:
-        self._displayed = picture
+        self._displayed = picture = self._assign_names(picture)
+        if picture.settled:
+            self._last_settled = picture
         self._on_picture(picture)
 
     def _on_search_error(self, error: Exception) -> None:
