@@ -58,11 +58,11 @@ def test_the_error_of_a_refused_value_expires(explore, blobs, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "minimum"), [("alpha", 0), ("k", 1), ("c", 1)])
-def test_the_arrows_of_a_number_box_give_no_error(explore, blobs, name, minimum):
+def test_a_value_below_the_minimum_is_reverted_with_a_message(explore, blobs, name, minimum):
     explorer = explore(blobs, **{name: minimum}).wait()
     box = getattr(explorer.controls.sliders, name).box
     box.value -= box.step
-    assert box.value == getattr(explorer, name) == minimum and explorer.error == ""
+    assert box.value == getattr(explorer, name) == minimum and f"{name}=" in explorer.error
     box.value += box.step
     assert getattr(explorer, name) == minimum + box.step and explorer.error == ""
 

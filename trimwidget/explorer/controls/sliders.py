@@ -111,13 +111,10 @@ class SettingSlider(View):
             self.state.is_dragging = False
 
     def _on_box_input(self, value: float) -> None:
-        spec, minimum = self._spec, self._spec.initial_range[0]
-        if isinstance(getattr(self.state, spec.name), int) and value.is_integer():
+        if isinstance(getattr(self.state, self._spec.name), int) and value.is_integer():
             value = int(value)
         try:
-            # The down arrow at the minimum is no error.
-            if not math.isclose(value, minimum - spec.arrow_step):
-                setattr(self.state, spec.name, value)
+            setattr(self.state, self._spec.name, value)
         finally:  # reverts a rejected value
             self._update_box()
 
