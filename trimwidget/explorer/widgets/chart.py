@@ -37,6 +37,26 @@ class FrontendScale(bq.LinearScale):
     max = t.Float(1.0, allow_none=True).tag(sync=True, echo_update=False)
 
 
+def _serialize_line_values(values: np.ndarray, widget: Any) -> Any:
+    """Append two values to each line: its last one again, and then a finite one."""
+    if values.size:
+        last = values[..., -1:]
+        finite_value = np.nan_to_num(values.flat[np.isfinite(values).argmax()])
+        padding = [last, np.where(np.isfinite(last), last, finite_value)]
+        values = np.concatenate([values, *padding], axis=-1)
+    return bq.Lines.x.metadata["to_json"](values, widget)
+
+
+class _Lines(bq.Lines):
+    """Lines that may end in a gap, for which bqplot would write invalid SVG attributes.
+
+    The frontend receives two more points. They repeat the last one or, after a gap, form an
+    isolated point, which is not drawn.
+    """
+
+    _x_metadata = _y_metadata = frozendict(to_json=_serialize_line_values)
+
+
 def _format_like_javascript(value: float) -> str:
     """The key under which bqplot looks up the label of a tick value."""
     if not value or 1e-6 <= abs(value) < 1e21:
@@ -98,7 +118,7 @@ class Chart(bq.Figure):
         self.x_axis.tick_labels = dict(zip(keys, labels, strict=True))
 
     def add_lines(self, **traits: Any) -> Mark:
-        return self._add_mark(bq.Lines, traits)
+        return self._add_mark(_Lines, traits)
 
     def add_points(self, on_click: Callable[[int], None] | None = None, **traits: Any) -> Mark:
         """Add a scatter mark. `on_click` receives the index of the clicked point."""
