@@ -92,6 +92,6 @@ def test_a_scene_is_stepped_from_placed_centres(open_cell):
     expect(caption).to_contain_text("as good as the main picture's fit")
     page.get_by_role("button", name="Random start").click()
     expect(caption).to_contain_text("1. Assign.")
-    page.get_by_role("button", name="Skip to end").click()
+    page.get_by_role("button", name="End", exact=True).click()
     expect(caption).to_contain_text("Converged.")
     assert app.evaluate_in_kernel("ex.state.error") == ""

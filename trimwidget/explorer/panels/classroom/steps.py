@@ -50,7 +50,7 @@ class Steps(View):
         self.play_button = self.make_button(
             "Play", lambda: setattr(self, "playing", not self.playing)
         )
-        self.skip_button = self.make_button("Skip to end", self.skip_to_end)
+        self.skip_button = self.make_button("End", self.skip_to_end, "Skip to the last iteration")
         self.caption = w.HTML().add_class("tw-sentence")
         self.chart = Chart(make_scale(min=0.5), height=124)
         self.reference_line = self.chart.add_lines(
