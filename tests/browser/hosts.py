@@ -22,6 +22,9 @@ HOSTS = ("lab", "voila")
 DEFAULT_SIZE = (1366, 768)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 TIMEOUT_MILLISECONDS = 120_000  # a cold cache compiles the kernels first
+# Voila logs these on every page: its icon font is on a CDN, which `App` blocks, and it cannot load
+# Jupyter Notebook's extension.
+VOILA_ERRORS = re.compile(r"npm/@fortawesome/|voila/labextensions/@jupyter-notebook/")
 
 # A hidden pair of text areas through which a test evaluates code in the kernel of either host.
 PROBE_SOURCE = """
@@ -180,7 +183,13 @@ class App:
         self.page.route(re.compile(r"^https?://(?!127\.0\.0\.1|localhost)"), lambda r: r.abort())
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        self.page.on("console", self._record_console_error)
         self._request_id = 0
+
+    def _record_console_error(self, message):
+        error = f"{message.text} ({message.location['url']})"
+        if message.type == "error" and not VOILA_ERRORS.search(error):
+            self.errors.append(error)
 
     def evaluate_in_kernel(self, source):
         """Run lines of Python in the kernel, and return the last line's value through JSON."""
