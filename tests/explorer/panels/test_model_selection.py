@@ -88,8 +88,12 @@ def test_a_click_on_the_map_opens_the_model_behind_the_criterion(explorer):
     click_button(view, cell.name)
     assert (explorer.method, explorer.k, explorer.c) == ("tclust", 4, 16)
     assert explorer.model.bic(X) == pytest.approx(cell["cla"])
+    current_button = f'data-key="{cell.name}" aria-pressed="true"'
+    assert current_button in view.table.value
     view.criterion.value = "bic"
+    assert 'aria-pressed="true"' not in view.table.value
     click_button(view, cell.name)
+    assert current_button in view.table.value
     assert explorer.method == "gaussian_mixture"
     assert explorer.model.bic(X) == pytest.approx(cell["bic"])
     assert view.job.wait() is cells

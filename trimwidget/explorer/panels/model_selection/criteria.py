@@ -114,6 +114,9 @@ class Criteria(View):
                 "binds": cells[f"{CRITERIA[criterion]}_binds"],
             }
         ).dropna(subset="gap")
+        # Only the criteria that score the displayed method have a current cell.
+        scores_method = type(cells[CRITERIA[criterion]].iloc[0].model) is type(picture.estimator)
+        current = (current_code, self.state.k, self.state.c) if scores_method else ()
         log_max_gap = max(np.log1p(scored["gap"].max() / 4), 1.0)
 
         def render_cell(cell: Any, is_current: bool) -> Markup:
@@ -121,7 +124,7 @@ class Criteria(View):
                 format_compact(round(cell.gap, 1)) if cell.gap else "best",
                 cell.Index,
                 intensity=(1 - np.log1p(cell.gap / 4) / log_max_gap) ** 2,
-                is_current=is_current and (cell.code, cell.k) == (current_code, self.state.k),
+                is_current=is_current and (cell.code, cell.k) == current[:2],
                 is_constrained=cell.binds,
                 tooltip=f"{_format_cell_name(cell, has_numbers)}: "
                 f"{criterion.upper()} {format_value(best + cell.gap)}",
@@ -150,18 +153,17 @@ class Criteria(View):
                 f"{_DESCRIPTIONS[criterion]} Cells show the gap to the best, {format_value(best)}"
                 f"{'; a corner mark means that c binds' * has_numbers}. Click one to open its fit."
             )
-            + self._render_solutions(cells, criterion, current_code, has_many_structures)
+            + self._render_solutions(cells, criterion, current, has_many_structures)
         )
 
     def _render_solutions(
-        self, cells: pd.DataFrame, criterion: str, current_code: str, shows_structure: bool
+        self, cells: pd.DataFrame, criterion: str, current: tuple[Any, ...], shows_structure: bool
     ) -> str:
         cache = self._ranking_cache
         if not (cache and cache[0] is cells and cache[1] == criterion):
             self._ranking_cache = cache = cells, criterion, distinct_solutions(cells, criterion)
         solutions: Any = cache[2].itertuples()
         mapped_solutions = cells[CRITERIA[criterion]].tolist()
-        current = current_code, self.state.k, self.state.c
         body = []
         for solution in solutions:
             code = CODE_BY_NAME.get(solution.covariance_type, solution.covariance_type)
