@@ -168,7 +168,8 @@ class Plot {
   paint() {
     const { model, painter } = this;
     const frame = model.get("frame");
-    if (!this.codes || !this.area || !this.getViewport()) return;
+    // A detached canvas has no computed style, from which the painter reads the theme.
+    if (!this.canvas.isConnected || !this.codes || !this.area || !this.getViewport()) return;
     const framing = model.get("framing");
     const defaultBoxKey = `${this.getFullBox()} ${this.getDefaultBox()} ${this.hasEqualScales()}`;
     if (defaultBoxKey !== this.defaultBoxKey) {
@@ -283,7 +284,7 @@ function render({ model, el }) {
   const themeObserver = new MutationObserver(() => setTimeout(() => plot.schedulePaint(), 300));
   themeObserver.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
   return () => {
-    for (const observer of [figureObserver, resizeObserver, themeObserver]) observer.disconnectAxes();
+    for (const observer of [figureObserver, resizeObserver, themeObserver]) observer.disconnect();
     abortController.abort();
     plot.disconnectAxes();
   };
