@@ -99,6 +99,14 @@ def test_weights_add_no_evidence(seed):
     assert weighted == unweighted != "strong"
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("k", [1, 2])
+def test_a_row_with_a_large_weight_is_no_group(seed, k):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(300, 3)) + 5 * (np.arange(300) % k)[:, None]
+    assert tw.select_model(X, sample_weight=rng.lognormal(3, 2, 300)).n_clusters == k
+
+
 @pytest.mark.parametrize("size", [150, 300])
 def test_a_rare_distant_group_is_a_cluster(rng, size):
     classes = np.repeat([0, 1, 2], [6000, 4000 - size, size])

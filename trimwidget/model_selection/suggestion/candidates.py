@@ -65,7 +65,7 @@ class CandidateSearch:
         # For a k whose fits all have a tiny cluster. They neither give nor get agreement.
         self._fallbacks: dict[int, Candidate] = {}
         self._votes: list[dict[int, Array]] = []
-        max_k = min(sample.effective_size // MIN_CLUSTER_ROWS, graph.distinct_count)
+        max_k = min(sample.data.n // MIN_CLUSTER_ROWS, graph.distinct_count)
         self.ks = [k for k in ks or range(_MAX_K + 1) if 1 < k <= max_k]  # most promising first
         if self.ks:
             self._votes = graph.cut(self.ks, check_cancelled)
@@ -101,7 +101,7 @@ class CandidateSearch:
 
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
-        data, size = self._sample.data, self._sample.effective_size
+        data = self._sample.data
         # The seed is fixed so that a close call does not depend on the caller's `random_state`.
         options: dict[str, Any] = {"alpha": 0.0, "random_state": 0, "n_jobs": 1}
         partitions = [np.zeros(data.n, int)]
@@ -113,7 +113,7 @@ class CandidateSearch:
         options["c"] = _MAX_EIGENVALUE_RATIO
         start_fits: list[Fit] = []
         has_zeros = data.encoding is not None and not np.isnan(data.encoding.zeros).all()
-        structures = _select_structures(size, data.numeric_count, k)
+        structures = _select_structures(data.n, data.numeric_count, k)
         for structure in structures:
             self._check_cancelled()
             estimator = TrimmedGaussianMixture(k, covariance_type=structure, **options)
@@ -125,12 +125,12 @@ class CandidateSearch:
                 fit = max(fits, key=attrgetter("objective"))
                 if has_zeros and _is_nearly_singular(fit):
                     continue  # imputing nearly collinear amounts hardly converges
-            bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n, size / data.n)
+            bic = compute_bic(fit.objective, fit.n_parameters or 0, data.n)
             candidate = Candidate(structure, fit, bic, _compute_icl(fit, bic, self._sample))
             # The neighbour graph cannot separate fewer than log₂(n) rows from the others.
-            if k == 1 or fit.sizes.min() * size >= int(math.log2(size)) * data.n:
+            if k == 1 or fit.sizes.min() >= int(math.log2(data.n)):
                 self._candidates.append(candidate)
-            elif fit.sizes.min() * size >= MIN_CLUSTER_ROWS * data.n:
+            elif fit.sizes.min() >= MIN_CLUSTER_ROWS:
                 self._fallbacks.setdefault(k, candidate)
 
     def rank(self, has_groups: bool) -> list[tuple[Candidate, float]]:
@@ -175,9 +175,8 @@ def _compute_icl(fit: Fit, bic: float, sample: Sample) -> float:
     The irrelevant columns' share of the parameters has only AIC's penalty, because BIC's would
     outweigh a group in the other columns.
     """
-    rows_per_weight = sample.effective_size / sample.data.n
-    aic = compute_aic(fit.objective, fit.n_parameters or 0, rows_per_weight)
-    entropy = -rows_per_weight * np.log(fit.compute_certainty(sample.data)).sum()
+    aic = compute_aic(fit.objective, fit.n_parameters or 0)
+    entropy = -np.log(fit.compute_certainty(sample.data)).sum()
     return float(aic + sample.is_relevant.mean() * (bic - aic) + 2 * entropy)
 
 

@@ -45,11 +45,6 @@ def compute_z_score(
 ) -> float:
     """By how many standard deviations the sample splits better than the reference tables."""
     values, is_continuous = _select_columns(sample, schema)
-    # The rows are sorted, so an even spacing removes their repetitions.
-    values = values[
-        ((np.arange(size := sample.effective_size) + 0.5) * len(values) / size).astype(int)
-    ]
-    values[0, np.isnan(values).all(axis=0)] = 0.0
     rng = np.random.default_rng(0)  # `random_state` must not change the verdict
     references = islice(_iter_reference_tables(values, is_continuous, rng), _REPLICATE_COUNT)
     tables = np.array(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 
 from ..._utils.typing import Array
 from ...data import Data
@@ -37,7 +38,6 @@ class Sample:
     data: Data  # unweighted, in scaled units, with NaN for wrong cells
     is_relevant: Array  # (p,)
     points: Array  # (n, at most 20): standardized coordinates of the relevant columns
-    effective_size: int  # n, less the repetitions that chance does not explain
     isolated_fraction: float  # of the rows that were drawn
     wrong_fraction: float  # of the cells of the worst column
 
@@ -87,6 +87,7 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
     if len(rows) - is_outlier.sum() < MIN_CLUSTER_ROWS:
         is_outlier[:] = False
     values = values[~is_outlier]
+    values = values[_limit_repetitions(values)]
     # Every column needs an observed cell, which a sample of a sparse one may lack.
     for j in np.flatnonzero(np.isnan(values).all(axis=0)):
         values[0, j] = np.nanmin(prepared.values[:, j])
@@ -100,7 +101,6 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
         data=data,
         is_relevant=is_relevant,
         points=embed(np.hstack(blocks)),
-        effective_size=_estimate_effective_size(values),
         isolated_fraction=float(is_outlier.mean()),
         wrong_fraction=float(is_wrong.mean(axis=0).max()),
     )
@@ -119,8 +119,13 @@ def embed(standardized: Array) -> Array:
 
 def find_distinct_rows(values: Array) -> Array:
     """The index of one row for each distinct value."""
+    return np.unique(_make_row_keys(values), return_index=True)[1]
+
+
+def _make_row_keys(values: Array) -> Array:
+    """(n,) byte strings, which are equal for equal rows."""
     rows = np.ascontiguousarray(np.nan_to_num(values, nan=np.inf).round(9) + 0.0)
-    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_index=True)[1]
+    return rows.view(f"V{rows.strides[0]}").ravel()
 
 
 def compute_neighbour_radii(distances: Array, count: int) -> Array:
@@ -170,8 +175,16 @@ def _encode_column(column: Array, column_type: str) -> Array:
     return indicators / (np.sqrt(np.nanvar(indicators, axis=0).sum()) or 1.0)
 
 
-def _estimate_effective_size(values: Array) -> int:
-    """Rows that repeat more often than they do with each column shuffled count once."""
+def _limit_repetitions(values: Array) -> Array:
+    """(n,): the rows to keep, so that they repeat no more than with each column shuffled.
+
+    The most frequent rows lose their copies first, because one row with a large weight would
+    otherwise look like a tight group.
+    """
     shuffled = np.random.default_rng(0).permuted(values, axis=0)
-    ratio = len(find_distinct_rows(values)) / len(find_distinct_rows(shuffled))
-    return round(len(values) * min(ratio, 1.0))
+    size = round(len(values) * len(find_distinct_rows(values)) / len(find_distinct_rows(shuffled)))
+    if size >= len(values):
+        return np.ones(len(values), bool)
+    codes = np.unique(_make_row_keys(values), return_inverse=True)[1]
+    copy_indices = rankdata(codes, "ordinal") - rankdata(codes, "min")
+    return copy_indices < np.sort(copy_indices)[size]
