@@ -84,7 +84,12 @@ def test_uniform_noise_opens_with_one_group_and_offers_a_segmentation(rng):
     restricted = tw.suggest(X, ks=[3, 4])
     assert set(restricted["k"]) == {3, 4}
     for verdict in (table.attrs["verdict"], restricted.attrs["verdict"]):
-        assert "no groups" in verdict and "only a segmentation" in verdict
+        assert "no clear evidence" in verdict and "may be only a segmentation" in verdict
+
+
+def test_the_verdict_says_why_a_table_with_groups_gets_one_cluster():
+    assert "No given value of k" in tw.suggest(blobs(200, k=2), ks=[1]).attrs["verdict"]
+    assert "at least 5 rows" in tw.suggest(blobs(9, 1, k=2, spacing=50)).attrs["verdict"]
 
 
 @pytest.mark.parametrize("weights", [3, 1000, 0.37])

@@ -81,7 +81,7 @@ def test_one_group_is_not_split(kind, shape):
         "skew-normal": rng.standard_normal(shape) - 3 * np.abs(rng.standard_normal((shape[0], 1))),
     }[kind]
     suggestion = find_proposals(prepare(X))
-    assert not suggestion.has_groups and "no groups" in suggestion.verdict
+    assert not suggestion.has_groups and "no clear evidence" in suggestion.verdict
     assert suggestion.proposals[0].fit.k == 1
 
 

@@ -21,6 +21,7 @@ from ...tables import Prepared
 from ...tables.preparation import NOT_CHOSEN
 from .agreement import CLOSE_DIFFERENCE, MIN_SAME_INDEX, compute_rand_indices
 from .candidates import Candidate
+from .columns import MIN_CLUSTER_ROWS
 from .description import (
     describe_groups,
     describe_transforms,
@@ -97,15 +98,20 @@ class Suggestion:
         first, *others = self.proposals
         k = first.estimator.n_clusters
         if not self.has_groups:
-            text = "The table shows no groups."
+            text = "The table shows no clear evidence of groups."
             if split := next((one for one in self.proposals if one.estimator.n_clusters > 1), None):
-                text += f" The split into {split.estimator.n_clusters} is only a segmentation."
+                text += f" The split into {split.estimator.n_clusters} may be only a segmentation."
         else:
             text = "The table shows groups."
             if self.evidence == "weak":
                 text = "The table may have groups, but the evidence is weak."
-            choice = "Of the given values of k, models" if self.is_restricted else "Models"
-            text += f" {choice} agree best on {k}." * (k > 1)
+            if k > 1:
+                scope = "Of the given values of k, the" if self.is_restricted else "The"
+                text += f" {scope} best split is into {k}."
+            elif self.is_restricted:
+                text += " No given value of k gave a split."
+            else:
+                text += f" No split gave clusters of at least {MIN_CLUSTER_ROWS} rows."
         if self.is_close_call:
             rival = min(others, key=lambda other: other.criterion)
             text += f" It is a close call with {rival.estimator.n_clusters}."

@@ -13,8 +13,8 @@ from ...widgets.view import View
 from .thumbnail import render_thumbnail
 
 _INTRODUCTION = (
-    "Suggest tests whether these rows have groups, and proposes the partition on which unlike "
-    "models agree best, with a finer and a coarser one. It also chooses logarithms and trimming."
+    "Suggest tests whether these rows have groups, and proposes the split that best keeps similar "
+    "rows together, with a finer and a coarser one. It also chooses logarithms and trimming."
 )
 
 
