@@ -71,6 +71,11 @@ def test_a_flat_group_beside_a_narrow_one_is_not_split(rng):
     assert tw.suggest(pd.DataFrame({"price": prices, "kg": rng.normal(3, 0.5, 200)}))["k"][0] == 2
 
 
+def test_a_rare_level_hides_no_evidence():
+    table = pd.DataFrame(blobs(300, 4, k=3)).assign(flag=np.arange(300) % 100 == 0)
+    assert tw.suggest(table, columns=table.columns).attrs["evidence"] == "strong"
+
+
 def test_missing_cells_add_no_evidence(rng):
     X = rng.normal(size=(500, 8)) + 2 * rng.normal(size=(500, 1))
     table = tw.suggest(np.where(rng.random(X.shape) < 0.3, np.nan, X), ks=[1, 2])

@@ -72,6 +72,12 @@ def choose_transforms(prepared: Prepared, rows: Array) -> dict[str, str]:
     return {name: transform for name, transform in transforms.items() if is_kept[name]}
 
 
+def find_nearly_constant_columns(values: Array) -> Array:
+    """(p,): the columns whose bulk has a single value."""
+    low, high = _compute_quantiles(values, _BULK_QUANTILES)
+    return low == high
+
+
 def _find_distant_cells(values: Array, margin: float) -> Array:
     low, high = _compute_quantiles(values, _BULK_QUANTILES)
     width = np.where(high > low, high - low, np.inf)

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from ..._utils.typing import Array
 from ...preprocessing.schema import CATEGORICAL, CONTINUOUS, Schema
-from .columns import find_dependent_columns, get_observed, standardize
+from .columns import find_dependent_columns, find_nearly_constant_columns, get_observed, standardize
 from .sample import Sample
 from .separation import measure_separation
 
@@ -75,6 +75,10 @@ def _select_columns(sample: Sample, schema: Schema) -> tuple[Array, Array]:
         codes = values[is_observed, j].astype(int)
         means = np.bincount(codes, components[is_observed, 0]) / np.bincount(codes).clip(min=1)
         values[is_observed, j] = means[codes]
+    # Splitting off a rare level gains so much in any table that it would mask the other columns.
+    is_rare = schema.has_type(CATEGORICAL) & find_nearly_constant_columns(values)
+    if (is_used & ~is_rare).any():
+        is_used &= ~is_rare
     return standardize(values[:, is_used]), schema.has_type(CONTINUOUS)[is_used]
 
 
