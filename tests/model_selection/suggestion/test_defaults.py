@@ -173,9 +173,12 @@ def test_given_column_types_are_fitted_and_reweighted(rng):
     assert (rows["cluster"][:10] == -1).all() and np.shape(rows.attrs["means"]) == (2, 2)
 
 
-def test_alpha_is_the_estimate_of_reweighting():
-    model = tw.select_model(notes := datasets.swissbank())
-    assert tw.reweight(model, notes).attrs["contamination"] == pytest.approx(model.alpha, abs=0.01)
+@pytest.mark.parametrize("load_table", [datasets.swissbank, datasets.hawks])
+def test_alpha_is_the_estimate_of_reweighting(load_table):
+    proposal = tw.suggest(table := load_table())["proposal"][0]
+    expected = tw.reweight(proposal.to_model(), table).attrs["contamination"]
+    assert proposal.contamination == pytest.approx(expected, abs=0.005)
+    assert proposal.estimator.alpha == pytest.approx(expected, abs=0.01)
 
 
 def test_a_preliminary_proposal_comes_before_the_end():

@@ -54,12 +54,14 @@ def describe_transforms(prepared: Prepared) -> str:
     return f"{len(transformed)} columns are on {kind} scale."
 
 
-def describe_trimming(alpha: float, cell_alpha: float, contamination: float) -> str:
+def describe_trimming(
+    alpha: float, cell_alpha: float, contamination: float, isolated_fraction: float
+) -> str:
     trimmed = [f"{100 * alpha:g}% of the rows"] * (alpha > 0) + ["Suspect cells"] * (cell_alpha > 0)
     text = f"{' and '.join(trimmed).capitalize()} are trimmed." if trimmed else ""
     if contamination > alpha:
         text += (
-            f" Reweighting would trim {contamination:.0%}, but most of those rows have close "
-            "neighbours, so the groups are probably not normal."
+            f" Reweighting would trim {contamination:.0%}, but {isolated_fraction:.0%} of the rows "
+            "are isolated, so the groups are probably not normal."
         )
     return text

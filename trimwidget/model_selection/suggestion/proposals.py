@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._utils.text import list_names
+from ...data import Data
 from ...diagnostics.reweighting import DEFAULT_LEVEL, estimate_contamination, reweight_fit
 from ...estimators import TrimmedGaussianMixture
 from ...estimators.base import FitCallback
@@ -166,10 +167,10 @@ def make_proposal(
         data = prepared.to_data()
         data = data.take(sample_rows(data.n, _MAX_REWEIGHTED_ROWS))
         start = clone(estimator).set_params(alpha=max_alpha, init=fit.parameters).evaluate(data)
-        trimmed_fraction = reweight_fit(
-            start, data, DEFAULT_LEVEL, check_cancelled
-        ).trimmed_fraction
-        contamination = estimate_contamination(trimmed_fraction, DEFAULT_LEVEL)
+        contamination = _estimate_contamination(start, data, check_cancelled)
+        if contamination > max_alpha:  # then `reweight` starts from a fit under `max_alpha`
+            start = clone(estimator).set_params(alpha=max_alpha).preview(data, start)
+            contamination = _estimate_contamination(start, data, check_cancelled)
         if data.n < len(prepared.rows):  # the other rows may hold more outliers than the sample
             margin = 2 * math.sqrt(contamination / data.n)
     estimator.set_params(alpha=min(_round_up_fraction(contamination + margin), max_alpha))
@@ -177,10 +178,17 @@ def make_proposal(
     sentences = (
         describe_groups(fit.k, candidate.structure * (sample.data.numeric_count > 1), columns),
         describe_transforms(prepared),
-        describe_trimming(estimator.alpha, estimator.cell_alpha, round(contamination, 6)),
+        describe_trimming(
+            estimator.alpha, estimator.cell_alpha, round(contamination, 6), sample.isolated_fraction
+        ),
     )
     description = " ".join(filter(None, sentences))
     return Proposal(prepared, estimator, fit.parameters, contamination, columns, description)
+
+
+def _estimate_contamination(fit: Fit, data: Data, check_cancelled: Callable[..., None]) -> float:
+    result = reweight_fit(fit, data, DEFAULT_LEVEL, check_cancelled)
+    return estimate_contamination(result.trimmed_fraction, DEFAULT_LEVEL)
 
 
 def _choose_bounds(fit: Fit, constraint: str) -> dict[str, Any]:
