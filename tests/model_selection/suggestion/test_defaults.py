@@ -12,6 +12,7 @@ import trimwidget as tw
 from trimwidget import datasets
 from trimwidget.model_selection import find_proposals
 from trimwidget.model_selection.suggestion.agreement import compute_rand_indices
+from trimwidget.model_selection.suggestion.columns import find_dependent_columns
 from trimwidget.model_selection.suggestion.sample import draw_rows
 from trimwidget.model_selection.suggestion.separation import measure_separation
 from trimwidget.tables import prepare
@@ -140,6 +141,13 @@ def test_irrelevant_columns_hide_no_groups_and_are_not_named(rng):
     proposal = tw.suggest(table)["proposal"][0]
     assert adjusted_rand_score(classes, proposal.fit.nearest) > 0.9
     assert set(proposal.separating_columns) == {"x4", "x9"} and "x9" in proposal.description
+
+
+def test_the_dependence_test_of_many_columns_can_be_cancelled(rng):
+    X, checks = rng.normal(size=(200, 200)), []
+    X[:, 199] += 5 * X[:, 70]
+    is_dependent = find_dependent_columns(X, np.zeros(200, bool), lambda: checks.append(None))
+    assert is_dependent[[70, 199]].all() and is_dependent.sum() <= 8 and len(checks) > 1
 
 
 def test_ordinary_negative_readings_are_not_trimmed(rng):

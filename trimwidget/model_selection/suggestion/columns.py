@@ -1,6 +1,6 @@
 """Column-wise choices that need no model: transforms, wrong cells and relevant columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import chdtri
@@ -22,6 +22,7 @@ _MAX_NEGATIVE_RATIO = 0.1
 # The fraction of a column's variance that its best split explains: 0.64 if normal, 0.75 if uniform.
 _MIN_SPLIT_FRACTION = 0.8
 _BIN_COUNT, _SIGNIFICANCE = 4, 0.01
+_BATCH_COLUMNS = 64  # bounds the memory, and the time between checks for cancellation
 
 
 def get_observed(column: Array) -> Array:
@@ -38,7 +39,14 @@ def standardize(values: Array) -> Array:
 
 def _compute_quantiles(values: Array, levels: Sequence[float]) -> Array:
     """(levels, p), which are 0 for a column with no observed cell."""
-    return np.nanquantile(np.where(np.isnan(values).all(axis=0), 0.0, values), levels, axis=0)
+    # `np.nanquantile` loops over the columns in Python.
+    cells = np.nan_to_num(np.sort(values, axis=0))
+    positions = np.outer(levels, ((~np.isnan(values)).sum(axis=0) - 1).clip(min=0))
+    low, high = (
+        np.take_along_axis(cells, indices.astype(int), axis=0)
+        for indices in (np.floor(positions), np.ceil(positions))
+    )
+    return low + positions % 1 * (high - low)
 
 
 def _compute_skewness(values: Array) -> Array:
@@ -107,7 +115,9 @@ def _compute_split_fraction(column: Array) -> float:
     return float(between.max(initial=0.0) / max(cells @ cells, 1e-300))
 
 
-def find_dependent_columns(values: Array, is_discrete: Array) -> Array:
+def find_dependent_columns(
+    values: Array, is_discrete: Array, check_cancelled: Callable[[], None]
+) -> Array:
     """(p,), by a chi-squared test of each pair's quartiles or levels, with Bonferroni's bound."""
     p = values.shape[1]
     values = np.where(np.isnan(values).all(axis=0), 0.0, values)
@@ -121,16 +131,24 @@ def find_dependent_columns(values: Array, is_discrete: Array) -> Array:
         blocks.append(residuals * ~np.isnan(column)[:, None])
     sizes = np.array([block.shape[1] for block in blocks])
     starts, residuals = sizes.cumsum() - sizes, np.hstack(blocks)
-    squares = np.add.reduceat(np.add.reduceat((residuals.T @ residuals) ** 2, starts), starts, 1)
-    is_observed = (~np.isnan(values)).astype(float)
-    degrees, inverse = np.unique(np.outer(sizes - 1, sizes - 1).clip(min=1), return_inverse=True)
-    limits = chdtri(degrees, _SIGNIFICANCE / p)[inverse] * (is_observed.T @ is_observed)
-    return np.any((squares > limits) & ~np.eye(p, dtype=bool), axis=1)
+    is_observed, is_dependent = (~np.isnan(values)).astype(float), np.zeros(p, bool)
+    degrees, inverse = np.unique(sizes - 1, return_inverse=True)
+    quantiles = chdtri(np.outer(degrees, degrees).clip(min=1), _SIGNIFICANCE / p)
+    for batch in np.split(np.arange(p), range(_BATCH_COLUMNS, p, _BATCH_COLUMNS)):
+        check_cancelled()
+        products = np.hstack([blocks[j] for j in batch]).T @ residuals
+        squares = np.add.reduceat(products**2, starts, axis=1)
+        squares = np.add.reduceat(squares, starts[batch] - starts[batch[0]])
+        limits = quantiles[inverse[batch]][:, inverse] * (is_observed[:, batch].T @ is_observed)
+        is_dependent[batch] = np.any((squares > limits) & (batch[:, None] != np.arange(p)), axis=1)
+    return is_dependent
 
 
-def find_relevant_columns(values: Array, is_discrete: Array) -> Array:
+def find_relevant_columns(
+    values: Array, is_discrete: Array, check_cancelled: Callable[[], None]
+) -> Array:
     """(p,): the columns that depend on another or have two modes; all of them if none does."""
-    is_relevant = find_dependent_columns(values, is_discrete)
+    is_relevant = find_dependent_columns(values, is_discrete, check_cancelled)
     # Outliers have been removed, so the cells far from a column's bulk are a small group.
     is_relevant |= (_find_distant_cells(values, 1.0).sum(axis=0) >= MIN_CLUSTER_ROWS) & ~is_discrete
     for j in np.flatnonzero(~is_relevant & ~is_discrete):

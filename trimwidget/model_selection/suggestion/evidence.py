@@ -36,8 +36,10 @@ def assess_evidence(
         return "strong" if z > _STRONG_Z else "weak"
     # Categorical columns are independent within a cluster, but a trait can also relate them.
     codes = sample.data.values[:, schema.has_type(CATEGORICAL)]
-    is_dependent = codes.size and find_dependent_columns(codes, np.ones(codes.shape[1], bool)).any()
-    return "weak" if is_dependent else "none"
+    if not codes.size:
+        return "none"
+    is_dependent = find_dependent_columns(codes, np.ones(codes.shape[1], bool), check_cancelled)
+    return "weak" if is_dependent.any() else "none"
 
 
 def compute_z_score(

@@ -159,7 +159,7 @@ def make_proposal(
         covariance_type=names.get(candidate.structure, candidate.structure),
         cell_alpha=_round_up_fraction(2 * sample.wrong_fraction),
         random_state=seed,
-        **_choose_bounds(fit, constraint),
+        **_choose_bounds(candidate, constraint),
     )
     max_alpha = _round_up_fraction(sample.isolated_fraction + _MAX_EXTRA_ALPHA)
     contamination = margin = 0.0
@@ -191,9 +191,13 @@ def _estimate_contamination(fit: Fit, data: Data, check_cancelled: Callable[...,
     return estimate_contamination(result.trimmed_fraction, DEFAULT_LEVEL)
 
 
-def _choose_bounds(fit: Fit, constraint: str) -> dict[str, Any]:
+def _choose_bounds(candidate: Candidate, constraint: str) -> dict[str, Any]:
     """Round values of `c` and `c_shape` that the fit's covariances satisfy."""
-    eigenvalues = np.linalg.eigvalsh(fit.parameters["covariances"])
+    covariances = candidate.fit.parameters["covariances"]
+    if candidate.structure.endswith("I"):  # a decomposition takes seconds at 2,000 columns
+        eigenvalues = np.sort(covariances.diagonal(axis1=1, axis2=2))
+    else:
+        eigenvalues = np.linalg.eigvalsh(covariances)
     if not eigenvalues.size:
         return {"constraint": constraint}
     if constraint == "eigen":

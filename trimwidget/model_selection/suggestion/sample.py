@@ -1,5 +1,6 @@
 """The rows on which candidates are compared: a sample without its outliers and wrong cells."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,13 +77,14 @@ def drop_isolated_rows(prepared: Prepared, rows: Array) -> Array:
     return rows[~_find_isolated_rows(embed(_standardize_originals(values)))]
 
 
-def make_sample(prepared: Prepared, rows: Array) -> Sample:
+def make_sample(prepared: Prepared, rows: Array, check_cancelled: Callable[[], None]) -> Sample:
     schema, values = prepared.schema, prepared.values[rows]
     is_outlier, is_wrong = np.zeros(len(rows), bool), np.zeros(values.shape, bool)
     if (is_continuous := schema.has_type(CONTINUOUS)).any():
         is_outlier, is_wrong[:, is_continuous] = _find_outliers(
             values[:, is_continuous], prepared.original[rows][:, is_continuous]
         )
+    check_cancelled()
     values[is_wrong] = np.nan
     if len(rows) - is_outlier.sum() < MIN_CLUSTER_ROWS:
         is_outlier[:] = False
@@ -92,8 +94,8 @@ def make_sample(prepared: Prepared, rows: Array) -> Sample:
     for j in np.flatnonzero(np.isnan(values).all(axis=0)):
         values[0, j] = np.nanmin(prepared.values[:, j])
     data = prepared.to_data().replace_values(values)
-    is_relevant = find_relevant_columns(values, schema.has_type(CATEGORICAL))
-    coordinates = _mask_random_zeros(data, schema)
+    is_relevant = find_relevant_columns(values, schema.has_type(CATEGORICAL), check_cancelled)
+    coordinates = _mask_random_zeros(data, schema, check_cancelled)
     blocks = [
         _encode_column(coordinates[:, [j]], schema.types[j]) for j in np.flatnonzero(is_relevant)
     ]
@@ -154,15 +156,18 @@ def _find_isolated_rows(points: Array) -> Array:
     return compute_neighbour_radii(distances, MIN_CLUSTER_ROWS) > _ISOLATION_RATIO * width + 1e-9
 
 
-def _mask_random_zeros(data: Data, schema: Schema) -> Array:
+def _mask_random_zeros(data: Data, schema: Schema, check_cancelled: Callable[[], None]) -> Array:
     """The values, with NaN for a zero-inflated column's zeros if no other column predicts them."""
     values, columns = data.values.copy(), np.flatnonzero(schema.has_type(ZERO_INFLATED))
     if len(columns):
         values[:, data.numeric_columns] = data.numbers
         is_zero = np.where(np.isnan(data.values), np.nan, np.isnan(values))[:, columns]
         is_discrete = np.append(schema.has_type(CATEGORICAL), np.ones(len(columns), bool))
-        is_dependent = find_dependent_columns(np.hstack([values, is_zero]), is_discrete)[data.p :]
-        values[:, columns[is_dependent]] = data.values[:, columns[is_dependent]]
+        is_dependent = find_dependent_columns(
+            np.hstack([values, is_zero]), is_discrete, check_cancelled
+        )
+        columns = columns[is_dependent[data.p :]]
+        values[:, columns] = data.values[:, columns]
     return values
 
 

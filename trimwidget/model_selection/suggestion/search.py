@@ -51,7 +51,7 @@ class ProposalSearch:
         self._report_progress()
         self._prepared = prepared.rescale(prepared.choose_scaling(scale))
         self._report_progress()
-        self._sample = make_sample(self._prepared, rows)
+        self._sample = make_sample(self._prepared, rows, self._report_progress)
         self._report_progress()
         self._candidates = CandidateSearch(self._sample, self._ks, self._report_progress)
         k = self._candidates.ks[0] if self._candidates.ks else 2
