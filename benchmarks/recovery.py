@@ -19,6 +19,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from trimwidget.model_selection import find_proposals
+from trimwidget.model_selection.suggestion import sample
 from trimwidget.tables import prepare
 
 from . import common
@@ -106,12 +107,14 @@ def run_digits(seed: int) -> None:
 
 
 def run_directories() -> None:
-    """Every third table of a directory, by name, is held out: no constant was chosen on it."""
+    """Every third table of a directory, by name, is held out from the choice of the ranking."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recovery", description=__doc__)
     parser.add_argument("directories", nargs="+", type=Path, metavar="DIRECTORY")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=["clean"])
     parser.add_argument("--seed", type=int, default=0, help="of the contamination")
+    parser.add_argument("--search-seed", type=int, default=sample.SEARCH_SEED, help="of Suggest")
     options, records = parser.parse_args(), []
+    sample.SEARCH_SEED = options.search_seed
     for condition, directory in product(options.conditions, options.directories):
         tables = iter_tables(condition, options.seed, directory)
         for index, (name, features, classes) in enumerate(tables):

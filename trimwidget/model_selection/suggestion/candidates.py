@@ -102,8 +102,7 @@ class CandidateSearch:
     def fit(self, k: int) -> None:
         """Add a candidate for each structure that the rows support, from the best of the starts."""
         data = self._sample.data
-        # The seed is fixed so that a close call does not depend on the caller's `random_state`.
-        options: dict[str, Any] = {"alpha": 0.0, "random_state": 0, "n_jobs": 1}
+        options: dict[str, Any] = {"alpha": 0.0, "random_state": self._sample.seed, "n_jobs": 1}
         partitions = [np.zeros(data.n, int)]
         if k > 1:
             partitions = [TrimmedKMeans(k, **options).preview(self._points).nearest]

@@ -47,7 +47,7 @@ def compute_z_score(
 ) -> float:
     """By how many standard deviations the sample splits better than the reference tables."""
     values, is_continuous = _select_columns(sample, schema)
-    rng = np.random.default_rng(0)  # `random_state` must not change the verdict
+    rng = np.random.default_rng(sample.seed)
     references = islice(_iter_reference_tables(values, is_continuous, rng), _REPLICATE_COUNT)
     tables = np.array(
         [np.nan_to_num(one - np.nanmean(one, axis=0)) for one in (values, *references)]

@@ -21,6 +21,8 @@ from .columns import (
     standardize,
 )
 
+# Seeds every random step of the search, so that `random_state` changes no choice.
+SEARCH_SEED = 0
 # Distances between all pairs of rows take a tenth of a second. A group of 1% has ten rows.
 _MAX_ROWS, _MAX_SORTED_ROWS = 1000, 50_000
 _MAX_DIMENSIONS = 20
@@ -41,6 +43,7 @@ class Sample:
     points: Array  # (n, at most 20): standardized coordinates of the relevant columns
     isolated_fraction: float  # of the rows that were drawn
     wrong_fraction: float  # of the cells of the worst column
+    seed: int  # of the evidence and of the candidates' starts
 
 
 def draw_rows(prepared: Prepared) -> Array:
@@ -105,6 +108,7 @@ def make_sample(prepared: Prepared, rows: Array, check_cancelled: Callable[[], N
         points=embed(np.hstack(blocks)),
         isolated_fraction=float(is_outlier.mean()),
         wrong_fraction=float(is_wrong.mean(axis=0).max()),
+        seed=SEARCH_SEED,
     )
 
 
@@ -186,7 +190,7 @@ def _limit_repetitions(values: Array) -> Array:
     The most frequent rows lose their copies first, because one row with a large weight would
     otherwise look like a tight group.
     """
-    shuffled = np.random.default_rng(0).permuted(values, axis=0)
+    shuffled = np.random.default_rng(SEARCH_SEED).permuted(values, axis=0)
     size = round(len(values) * len(find_distinct_rows(values)) / len(find_distinct_rows(shuffled)))
     if size >= len(values):
         return np.ones(len(values), bool)
