@@ -93,6 +93,12 @@ def test_uniform_noise_opens_with_one_group_and_offers_a_segmentation(rng):
         assert "no clear evidence" in verdict and "may be only a segmentation" in verdict
 
 
+@pytest.mark.parametrize("seed", range(10, 15))
+def test_uniform_noise_gives_no_evidence(seed):
+    X = np.random.default_rng(seed).random((600, 3))
+    assert find_proposals(prepare(X)).evidence == "none"
+
+
 def test_the_verdict_says_why_a_table_with_groups_gets_one_cluster():
     assert "No given value of k" in tw.suggest(blobs(200, k=2), ks=[1]).attrs["verdict"]
     assert "at least 5 rows" in tw.suggest(blobs(9, 1, k=2, spacing=50)).attrs["verdict"]

@@ -20,8 +20,9 @@ from .separation import measure_separation
 # The z-scores from which the evidence is weak and strong.
 _WEAK_Z, _STRONG_Z = 2.5, 5.0
 _REPLICATE_COUNT, _MAX_COLUMNS = 24, 10
-# A margin is shrunk to the normal distribution with the weight of this many rows.
-_PRIOR_ROWS = 50
+# A margin of this many rows is shrunk halfway to the normal distribution. The shrinkage falls with
+# the square of the row count, because even 8% of it makes a flat table look grouped.
+_PRIOR_ROWS = 60
 # In log-likelihood per row. No group is exactly a copula, so a tiny excess is no evidence.
 _MIN_SPREAD = 0.04
 _MODE_COUNT = 11
@@ -100,7 +101,7 @@ def _make_unimodal(cells: Array) -> Array:
         if (error := np.square(smoothed - cells).sum()) < best_error:
             best, best_error = smoothed, error
     normal = best.std() * ndtri((np.arange(len(cells)) + 0.5) / len(cells))
-    return np.average([best, normal], axis=0, weights=[len(cells), _PRIOR_ROWS])
+    return np.average([best, normal], axis=0, weights=[len(cells) ** 2, _PRIOR_ROWS**2])
 
 
 def _iter_reference_tables(
