@@ -53,7 +53,7 @@ def upload_file(page, name, content):
     """Upload a file, and wait until the page has its copy for a later restoration."""
     page.evaluate("addEventListener('trimwidget:upload', (e) => (window.uploadCopy = e.detail))")
     file = {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
-    page.locator(".tw-upload input").set_input_files(file)
+    page.locator(".tw-upload:visible input").set_input_files(file)
     page.wait_for_function("window.uploadCopy")
 
 
@@ -198,7 +198,7 @@ def test_saved_analysis_opens_downloads_and_uploads(open_page, start_dashboard, 
     open_tab(page, "Data")
     page.locator(".tw-example select").select_option(label="Swiss banknotes")
     expect_explorer(page, "Trimmed 40 of 200")
-    page.locator(".tw-upload input").set_input_files(analysis.value.path())
+    page.locator(".tw-upload:visible input").set_input_files(analysis.value.path())
     expect_explorer(page, "Trimmed 55 of 271")
     assert download_table(page) == expected
 
