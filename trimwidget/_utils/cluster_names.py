@@ -21,7 +21,7 @@ def check_cluster_names(names: Any, k: int) -> ClusterNames:
         if not isinstance(name, str):
             raise ValueError(f"cluster_names[{cluster}]={name!r} must be a string.")
         checked[cluster] = text = " ".join(name.split())
-        if text == format_cluster(-1, {}):
+        if text == format_cluster(-1):
             raise ValueError(f"{text!r} is the name of the trimmed rows. Choose another name.")
         if len(text) > MAX_NAME_LENGTH or {"Cc", "Cs"} & {*map(unicodedata.category, text)}:
             raise ValueError(
@@ -36,6 +36,6 @@ def mention_cluster(cluster: int, names: ClusterNames) -> str:
     return names.get(cluster, f"cluster {cluster}")
 
 
-def format_cluster(label: int, names: ClusterNames) -> str:
+def format_cluster(label: int, names: ClusterNames = frozendict()) -> str:
     """The cluster's name, "Cluster 2" if it has none, or "Trimmed" for the label −1."""
     return "Trimmed" if label < 0 else names.get(label, f"Cluster {label}")

@@ -114,7 +114,7 @@ def plot_stability(stability: pd.DataFrame, *, ax: Any = None) -> Any:
     _check_columns(stability, "bootstrap_stability", "jaccard")
     ax, clusters = get_axes(ax), stability.index
     colours = [_get_label_colour(j) for j in clusters]
-    ax.barh([_format_label(j) for j in clusters], stability["jaccard"], color=colours)
+    ax.barh([format_cluster(j) for j in clusters], stability["jaccard"], color=colours)
     for level in (DISSOLVED_JACCARD, RECOVERED_JACCARD):
         ax.axvline(level, **_REFERENCE_LINE)
     ax.set(xlabel="Mean Jaccard similarity", xlim=(0, 1), ylim=(len(clusters) - 0.5, -0.5))
@@ -151,7 +151,7 @@ def plot_explain_row(clusters: pd.DataFrame, *, ax: Any = None) -> Any:
     """One row's distance from each cluster, labelled with its posterior, from `explain_row`."""
     _check_columns(clusters, "explain_row", "distance", "posterior")
     ax, colours = get_axes(ax), [_get_label_colour(j) for j in clusters.index]
-    bars = ax.barh([_format_label(j) for j in clusters.index], clusters["distance"], color=colours)
+    bars = ax.barh([format_cluster(j) for j in clusters.index], clusters["distance"], color=colours)
     ax.bar_label(bars, [f"{posterior:.0%}" for posterior in clusters["posterior"]], padding=3)
     ax.margins(x=0.15)
     ax.set(xlabel="Mahalanobis distance, and posterior", ylim=(len(clusters) - 0.5, -0.5))
@@ -171,7 +171,7 @@ def plot_compare_fits(changes: pd.DataFrame, *, ax: Any = None) -> Any:
     """The number of rows with each change of label, from `compare_fits`."""
     _check_columns(changes, "compare_fits", "before", "after")
     ax, counts = get_axes(ax), changes.groupby(["before", "after"]).size()
-    names = [" → ".join(map(_format_label, labels)) for labels in counts.index]
+    names = [" → ".join(map(format_cluster, labels)) for labels in counts.index]
     ax.barh(names, counts, color=[_get_label_colour(after) for _, after in counts.index])
     ax.set_xlabel("Rows")
     ax.yaxis.set_inverted(True)
@@ -193,10 +193,6 @@ def _check_columns(table: Any, function_name: str, *names: str) -> None:
         raise ValueError(
             f"The table has no column {missing[0]!r}. Pass the result of {function_name}()."
         )
-
-
-def _format_label(label: int) -> str:
-    return format_cluster(label, {})
 
 
 def _get_label_colour(label: int) -> str:
@@ -231,7 +227,7 @@ def _draw_sorted_rows(ax: Any, table: pd.DataFrame, value: str, flag: str, flag_
     for label, members in rows.groupby("cluster"):
         style = {"marker": "o", "markersize": 3, "color": _get_label_colour(label)}
         ax.plot(members.index, members[value], **style, **common)
-        entries.append((_format_label(label), style))
+        entries.append((format_cluster(label), style))
     flagged, style = rows[rows[flag]], {"marker": "o", "fillstyle": "none", "color": TEXT_COLOUR}
     ax.plot(flagged.index, flagged[value], markeredgewidth=0.6, **style, **common)
     ax.set_xlabel("Rows, by cluster")

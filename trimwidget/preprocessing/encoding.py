@@ -33,7 +33,7 @@ class Encoding:
     def get_numbers(self, values: Array) -> Array:
         numbers = values[:, self.numeric_columns]
         for a in np.flatnonzero(~np.isnan(self.zeros[self.numeric_columns])):
-            numbers[self._is_zero(values, self.numeric_columns[a]), a] = np.nan
+            numbers[_is_zero(numbers[:, a], self.zeros[self.numeric_columns[a]]), a] = np.nan
         return numbers
 
     def get_codes(self, values: Array) -> Array:
@@ -42,7 +42,7 @@ class Encoding:
         ends, zeros = self.level_counts.cumsum(), self.zeros[self.coded_columns]
         for start in range(0, len(values), _BLOCK_ROWS):
             cells = values[start : start + _BLOCK_ROWS, self.coded_columns]
-            is_amount = np.abs(cells - zeros) > _ZERO_TOLERANCE * np.abs(zeros)
+            is_amount = ~_is_zero(cells, zeros)
             indices = np.where(np.isnan(zeros) | np.isnan(cells), np.rint(cells), is_amount)
             is_level = (indices >= 0) & (indices < self.level_counts)
             indices += ends - self.level_counts
@@ -60,5 +60,6 @@ class Encoding:
                 values[column == levels.start, j] = self.zeros[j]
         return values
 
-    def _is_zero(self, values: Array, j: int) -> Array:
-        return np.abs(values[:, j] - self.zeros[j]) <= _ZERO_TOLERANCE * abs(self.zeros[j])
+
+def _is_zero(cells: Array, zeros: Array) -> Array:
+    return np.abs(cells - zeros) <= _ZERO_TOLERANCE * np.abs(zeros)

@@ -70,14 +70,12 @@ def describe_clusters(
     return tabulate_statistics([c for c in columns if c.name not in excluded_names], groups)
 
 
-def tabulate_statistics(
-    columns: Sequence[Column], groups: Groups, min_row_count: int = 1
-) -> pd.DataFrame:
+def tabulate_statistics(columns: Sequence[Column], groups: Groups) -> pd.DataFrame:
     """The frame of `describe_clusters`."""
     rows = {
         (column.name, name): values
         for column in columns
-        for name, values in compute_statistics(column, groups, min_row_count).items()
+        for name, values in compute_statistics(column, groups).items()
     }
     index = pd.MultiIndex.from_tuples(list(rows), names=["column", "statistic"])
     values = np.reshape(list(rows.values()), (len(rows), len(groups.labels) + 1))

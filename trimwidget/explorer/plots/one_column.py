@@ -7,6 +7,7 @@ import ipywidgets as w
 import numpy as np
 
 from ...plotting.histogram import Histogram
+from ...reporting.formatting import join_words
 from ...univariate.allocation import find_allocation_intervals
 from ..formatting import format_value
 from ..palette import PALETTE, TEXT_COLOUR, TRIMMED_COLOUR
@@ -177,6 +178,6 @@ def get_allocation_warning(picture: Picture, histogram: Histogram) -> str:
             ranges[_MAX_LISTED_INTERVALS - 1 :] = [
                 f"{len(ranges) - _MAX_LISTED_INTERVALS + 1} more"
             ]
-        listed = f"{', '.join(ranges[:-1])} and {ranges[-1]}"
+        listed = join_words(ranges)
         sentences.append(f"{picture.format_cluster(cluster)} owns a disconnected range: {listed}.")
     return " ".join(sentences)

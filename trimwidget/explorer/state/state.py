@@ -16,11 +16,10 @@ from ...fit import Fit
 from ...models import Family
 from ...models.categorical.family import add_discrete_columns
 from ...models.options import Option
-from ...preprocessing.columns import column_names, make_unique_names
 from ...preprocessing.scale_choice import Scale
 from ...tables import Prepared, as_frame
 from ...tables.preparation import DEFAULT_MISSING, ColumnTypes, MissingCodes
-from ...tables.results import tabulate_fit
+from ...tables.results import append_columns, tabulate_fit
 from ..formatting import format_error
 from .executor import schedule_expiry
 from .fit import FitState
@@ -238,9 +237,8 @@ class State(StateTraits):
         picture = self.wait()
         frame = tabulate_fit(picture.prepared, picture.fit, picture.cluster_names, imputed=imputed)
         if self._table.is_edited:
-            names = [*column_names(frame), *map(str, frame.columns.get_level_values(0))]
-            name = make_unique_names([*dict.fromkeys(names), "edited"])[-1]
-            frame[name] = np.array(ROW_CHANGE_LABELS)[self._table.revision.row_changes]
+            changes = np.array(ROW_CHANGE_LABELS)[self._table.revision.row_changes]
+            frame = append_columns(frame, {"edited": changes})
         return frame
 
     @contextmanager

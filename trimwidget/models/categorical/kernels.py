@@ -96,10 +96,8 @@ def precompute_factors(hyperparameters: Opaque, workspace: Workspace, params: Do
                 penalty = _compute_rounding_penalty(workspace, cluster + (1 + workspace.p))
                 lane[(level_count + 1) * HALF_WIDTH] = -penalty
         for a in range(discrete.column_count):
-            start, end = (
-                discrete.level_starts[a] * HALF_WIDTH,
-                discrete.level_starts[a + 1] * HALF_WIDTH,
-            )
+            start = discrete.level_starts[a] * HALF_WIDTH
+            end = discrete.level_starts[a + 1] * HALF_WIDTH
             norm_sq = splat(0.0)
             for offset in range(start, end, HALF_WIDTH):
                 norm_sq += load_half(table, offset) * load_half(table, offset)
@@ -127,10 +125,8 @@ def accumulate_statistics(
         hyperparameters, workspace, row_weights, params, first, last
     )
     m, buffer, weights = discrete.column_count, workspace.scratch, workspace.scratch + WIDTH
-    counts, uses_irls = (
-        weights + WIDTH * HALF_WIDTH,
-        discrete.uses_distances and workspace.latent_count,
-    )
+    counts = weights + WIDTH * HALF_WIDTH
+    uses_irls = discrete.uses_distances and workspace.latent_count
     for first_cluster in range(0, k if m else 0, HALF_WIDTH):
         cluster_count = min(HALF_WIDTH, k - first_cluster)
         fill(weights, 0.0, (WIDTH + level_count + 1) * HALF_WIDTH)

@@ -181,7 +181,7 @@ def _render_trimmed_cells(picture: Picture, include_rows: bool) -> Markup:
     is_high = (cells["observed"] > cells["expected"]).to_numpy()
     counts = cells.assign(high=is_high).groupby("column")["high"].agg(["size", "sum"])
     counts = counts.sort_values("size", ascending=False, kind="stable")
-    row_count = int(picture.fit.cell_mask.any(axis=1).sum())
+    row_count = len(picture.find_rows_with_trimmed_cells())
     body = _render_paragraph(
         f"The fit treated {format_count(len(cells), 'cell')} in {format_count(row_count)} as "
         "missing, for disagreeing with the rest of the row."
