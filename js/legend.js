@@ -1,4 +1,4 @@
-// The legend and status line, as HTML from the kernel. A click on a cluster's name edits it in place.
+// The legend and status line, as HTML from the kernel. A click on a cluster's name opens an inline editor.
 function render({ model, el }) {
   let input = null; // while it is open, updates are deferred
 

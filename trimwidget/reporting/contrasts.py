@@ -76,7 +76,7 @@ class Distribution:
         row_count, group_count = len(self.codes), len(counts)
         bin_count = min(8 * group_count, max(2 * group_count, row_count // 8))
         if self.column.is_quantity and len(self.values) > bin_count:
-            # Every group has the same total here, so that a small one gets bins of its own.
+            # Every group has the same total here, so that a small one gets separate bins.
             cumulative = (counts / counts.sum(axis=1, keepdims=True)).sum(axis=0)[:-1].cumsum()
             starts = np.searchsorted(cumulative, np.arange(bin_count) / bin_count * cumulative[-1])
             counts = np.add.reduceat(counts, np.unique([0, *starts, len(self.values)]), axis=1)

@@ -1,4 +1,4 @@
-"""The clusters' fitted parameters by column, with levels in place of their codes."""
+"""The clusters' fitted parameters by column, with levels instead of their codes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

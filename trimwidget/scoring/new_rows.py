@@ -65,7 +65,7 @@ def summarize_labels(labels: Array, k: int, cluster_names: ClusterNames) -> str:
 def describe_name_conflict(frame: pd.DataFrame, result: pd.DataFrame) -> list[str]:
     """A notice if `frame` has a column "cluster", which a reader of `result` may take for ours."""
     name = column_names(result)[frame.shape[1]]
-    notice = f"The table's own 'cluster' is kept, and the new labels are in {name!r}."
+    notice = f"The input column 'cluster' is kept, and the new labels are in {name!r}."
     return [] if name == "cluster" else [notice]
 
 

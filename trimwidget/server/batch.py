@@ -26,7 +26,7 @@ _TERMINAL_INTERVAL_SECONDS, _LOG_INTERVAL_SECONDS = 0.2, 5.0
 
 
 class Progress:
-    """Reports on standard error: in place on a terminal, and in a log only for long work."""
+    """Reports on standard error: on one line of a terminal, and in a log only for long work."""
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
@@ -42,7 +42,7 @@ class Progress:
             sys.stderr.flush()
 
     def print_message(self, message: str) -> None:
-        """Print a line that stays, in place of the progress line."""
+        """Replace the progress line by a permanent line."""
         self.clear()
         print(message, file=sys.stderr)
 

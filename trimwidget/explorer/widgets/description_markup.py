@@ -46,7 +46,7 @@ def render_profile_table(
 ) -> Markup:
     """A row group for each of `columns`, with a cell for each of `groups`. −1 is all rows.
 
-    If a name is longer than `max_name_length`, each name gets a row of its own.
+    If a name is longer than `max_name_length`, each name gets a separate row.
     """
     colours = [_get_colour(picture, description, group) for group in groups]
     titles = [*description.titles, "All"]

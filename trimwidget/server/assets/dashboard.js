@@ -41,7 +41,7 @@ async function renderExplorer(modelId) {
     sessionStorage.setItem(RENDER_TIMEOUT_KEY, 2 * timeout);
     needsReload = true;
   }, timeout);
-  // Voila's own renderer waits only 2 s for the models, which a busy computer exceeds.
+  // Voila's renderer waits only 2 s for the models, which a busy computer exceeds.
   while (!window.jupyterapp?.widgetManager?.restoredStatus) await sleep(RESTORATION_POLL_MILLISECONDS);
   const manager = window.jupyterapp.widgetManager;
   const { luminoWidget } = await manager.create_view(await manager.get_model(modelId));
